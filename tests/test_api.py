@@ -2,6 +2,7 @@
 
 import inspect
 import pickle
+import pydoc
 import re
 import subprocess
 import sys
@@ -94,6 +95,13 @@ def test_a_default_that_is_given_must_apply(study):
     assert raised.value.options == ()
 
 
+@pytest.mark.parametrize("function", [rd.compare, rd.fit, rd.qc, rd.normalize, rd.read_counts])
+def test_the_reading_options_show_in_help_and_admit_no_others(study, function):
+    assert "min_cells: int = 10" in pydoc.render_doc(function)
+    with pytest.raises(TypeError, match="unexpected keyword argument 'min_cell'"):
+        function(*study, min_cell=3)
+
+
 def test_the_overloads_know_every_option():
     own = parameters(rd.compare).keys() - {"counts", "samples", "by", "contrasts"}
     assert CompareOptions.__annotations__.keys() == own
@@ -153,6 +161,7 @@ assert_type(rd.compare("c", by="cell_type"), rd.Results)
 assert_type(rd.compare("c", "s", contrasts="c.csv")["up"], rd.Result)
 rd.compare("c", by="cell_type").draws  # type: ignore[attr-defined]
 rd.compare("c", referense="control")  # type: ignore[call-overload]
+rd.normalize("c", strand="reverse", min_cells="ten")  # type: ignore[arg-type]
 """
     mypy = [sys.executable, "-m", "mypy", "--config-file=", "--strict", "--follow-imports=silent"]
     cache = ["--cache-dir", "../.mypy_cache/api"]

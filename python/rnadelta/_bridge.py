@@ -1,10 +1,11 @@
 """Puts Python arguments into the form that the core takes."""
 
 import functools
+import inspect
 import json
 import os
 from collections.abc import Callable, Iterable, Mapping
-from typing import Any, Literal, ParamSpec, TypeAlias, TypeVar, cast
+from typing import Any, Literal, ParamSpec, TypeAlias, TypeVar, cast, get_args
 
 from rnadelta._core import InputError
 from rnadelta._inputs import CountsInput, Reading, TableInput, sources
@@ -14,9 +15,6 @@ Method: TypeAlias = Literal["nb", "bayes", "poisson-lrt", "audic-claverie", "com
 Normalization: TypeAlias = Literal["tmm", "cpm", "quantile", "median-ratio", "none"]
 Filter: TypeAlias = Literal["auto", "chung", "none"]
 Variability: TypeAlias = Literal["auto", "human", "mouse", "off"] | TableInput
-LengthCorrection: TypeAlias = Literal["offset", "scaled-tpm", "length-scaled-tpm", "off"]
-Strand: TypeAlias = Literal["unstranded", "forward", "reverse"]
-Decimal: TypeAlias = Literal["point", "comma"]
 
 _Study: TypeAlias = tuple[object, object, str]
 _Parameters = ParamSpec("_Parameters")
@@ -32,21 +30,33 @@ def core_defaults(function: Callable[_Parameters, _Returned]) -> Callable[_Param
     """Shows the defaults in the signature, but passes None for each keyword that was not given.
 
     The core applies its own defaults, and must know what was asked for: `fdr=0.05` is an error
-    beside `p_cutoff=`, while the default is not.
+    beside `p_cutoff=`, while the default is not. A last parameter `**reading: Unpack[Reading]`
+    shows as the keywords that it stands for, and takes no others.
     """
+    signature = inspect.signature(function)
+    shown = dict(signature.parameters)
+    if shown.pop("reading", None):
+        shown |= {name: _keyword(name, kind) for name, kind in Reading.__annotations__.items()}
     unset: dict[str, Any] = dict.fromkeys(function.__kwdefaults__ or ())
 
     @functools.wraps(function)
     def call(*arguments: Any, **given: Any) -> _Returned:
+        for name in given.keys() - shown.keys():
+            raise TypeError(f"{function.__name__}() got an unexpected keyword argument {name!r}")
         return function(*arguments, **unset | given)
 
+    call.__dict__["__signature__"] = signature.replace(parameters=list(shown.values()))
     return call
+
+
+def _keyword(name: str, kind: Any) -> inspect.Parameter:
+    kind, default = get_args(kind) if hasattr(kind, "__metadata__") else (kind, None)
+    return inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=default, annotation=kind)
 
 
 def request(arguments: Mapping[str, Any]) -> tuple[_Study, str]:
     """The study and the options among the arguments of a function that reads `counts`."""
-    reading = {name: arguments[name] for name in Reading.__annotations__ if name in arguments}
-    options = {name: value for name, value in arguments.items() if name not in reading}
+    reading, options = dict(arguments["reading"]), dict(arguments)
     if not isinstance(options.get("variability"), str | os.PathLike | None):
         reading["variability"], options["variability"] = options["variability"], "data frame"
     return study(arguments["counts"], arguments["samples"], cast(Reading, reading)), encode(options)

@@ -1,6 +1,6 @@
 """Comparisons and reusable fits."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from functools import cached_property
 from typing import Literal, Unpack, overload
 
@@ -9,13 +9,10 @@ import polars as pl
 from rnadelta import _core
 from rnadelta._batch import Results
 from rnadelta._bridge import (
-    Decimal,
     Filter,
-    LengthCorrection,
     Level,
     Method,
     Normalization,
-    Strand,
     Variability,
     core_defaults,
     encode,
@@ -118,25 +115,7 @@ def compare(
     point_probability: bool = False,
     seed: int = 1,
     threads: int | None = None,
-    annotation: TableInput | None = None,
-    tx2gene: TableInput | None = None,
-    length_correction: LengthCorrection = "offset",
-    effective_lengths: TableInput | None = None,
-    strand: Strand | None = None,
-    sum_by: str | Sequence[str] | None = None,
-    sum_duplicates: bool = False,
-    gene_column: str | None = None,
-    sample_column: str | None = None,
-    count_column: str | None = None,
-    path_column: str | None = None,
-    sample_names: Iterable[str] | None = None,
-    genes: Iterable[str] | None = None,
-    layer: str | None = None,
-    min_cells: int = 10,
-    barcodes: TableInput | None = None,
-    absent_as_zero: bool = False,
-    decimal: Decimal | None = None,
-    assume_counts: bool = False,
+    **reading: Unpack[Reading],
 ) -> Result | Results:
     """Find the genes that differ between conditions.
 
@@ -250,25 +229,7 @@ def fit(
     assume_independent: bool = False,
     dispersion: float | None = None,
     threads: int | None = None,
-    annotation: TableInput | None = None,
-    tx2gene: TableInput | None = None,
-    length_correction: LengthCorrection = "offset",
-    effective_lengths: TableInput | None = None,
-    strand: Strand | None = None,
-    sum_by: str | Sequence[str] | None = None,
-    sum_duplicates: bool = False,
-    gene_column: str | None = None,
-    sample_column: str | None = None,
-    count_column: str | None = None,
-    path_column: str | None = None,
-    sample_names: Iterable[str] | None = None,
-    genes: Iterable[str] | None = None,
-    layer: str | None = None,
-    min_cells: int = 10,
-    barcodes: TableInput | None = None,
-    absent_as_zero: bool = False,
-    decimal: Decimal | None = None,
-    assume_counts: bool = False,
+    **reading: Unpack[Reading],
 ) -> Model:
     """Fit `nb` once, to test several contrasts. The options are those of `compare`.
 

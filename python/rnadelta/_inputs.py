@@ -6,7 +6,7 @@ pandas, AnnData and NumPy are recognised by their attributes, so that none slows
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Literal, TypeAlias, TypedDict
+from typing import Annotated, Any, Literal, TypeAlias, TypedDict
 
 import polars as pl
 
@@ -16,20 +16,27 @@ from rnadelta._core import InputError
 PathInput: TypeAlias = str | os.PathLike[str]
 TableInput: TypeAlias = PathInput | pl.DataFrame | pl.LazyFrame | Any
 CountsInput: TypeAlias = TableInput | Sequence[PathInput]
+LengthCorrection: TypeAlias = Literal["offset", "scaled-tpm", "length-scaled-tpm", "off"]
 
 # Row numbers this many times the number of rows are more likely gene ids than a filter's remains.
 _FILTERED = 100
 
 
 class Reading(TypedDict, total=False):
-    """How to read counts. `read_counts` explains each option."""
+    """How to read counts, for every function that takes them. `read_counts` explains each option.
 
+    `Annotated` holds the default that `help` shows, where that is not None.
+    """
+
+    annotation: TableInput | None
     tx2gene: TableInput | None
-    length_correction: Literal["offset", "scaled-tpm", "length-scaled-tpm", "off"]
+    length_correction: Annotated[
+        Literal["offset", "scaled-tpm", "length-scaled-tpm", "off"], "offset"
+    ]
     effective_lengths: TableInput | None
     strand: Literal["unstranded", "forward", "reverse"] | None
     sum_by: str | Sequence[str] | None
-    sum_duplicates: bool
+    sum_duplicates: Annotated[bool, False]
     gene_column: str | None
     sample_column: str | None
     count_column: str | None
@@ -37,12 +44,11 @@ class Reading(TypedDict, total=False):
     sample_names: Iterable[str] | None
     genes: Iterable[str] | None
     layer: str | None
-    min_cells: int
+    min_cells: Annotated[int, 10]
     barcodes: TableInput | None
-    annotation: TableInput | None
-    absent_as_zero: bool
+    absent_as_zero: Annotated[bool, False]
     decimal: Literal["point", "comma"] | None
-    assume_counts: bool
+    assume_counts: Annotated[bool, False]
 
 
 @dataclass(frozen=True, eq=False, repr=False)

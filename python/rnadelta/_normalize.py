@@ -1,20 +1,13 @@
 """Normalised and variance-stabilised counts."""
 
-from collections.abc import Iterable, Sequence
-from typing import Literal
+from collections.abc import Sequence
+from typing import Literal, Unpack
 
 import polars as pl
 
 from rnadelta import _core
-from rnadelta._bridge import (
-    Decimal,
-    LengthCorrection,
-    Normalization,
-    Strand,
-    core_defaults,
-    request,
-)
-from rnadelta._inputs import CountsInput, TableInput
+from rnadelta._bridge import Normalization, core_defaults, request
+from rnadelta._inputs import CountsInput, Reading, TableInput
 
 
 @core_defaults
@@ -31,25 +24,7 @@ def normalize(
     condition: str | None = None,
     factors: bool = False,
     threads: int | None = None,
-    annotation: TableInput | None = None,
-    tx2gene: TableInput | None = None,
-    length_correction: LengthCorrection = "offset",
-    effective_lengths: TableInput | None = None,
-    strand: Strand | None = None,
-    sum_by: str | Sequence[str] | None = None,
-    sum_duplicates: bool = False,
-    gene_column: str | None = None,
-    sample_column: str | None = None,
-    count_column: str | None = None,
-    path_column: str | None = None,
-    sample_names: Iterable[str] | None = None,
-    genes: Iterable[str] | None = None,
-    layer: str | None = None,
-    min_cells: int = 10,
-    barcodes: TableInput | None = None,
-    absent_as_zero: bool = False,
-    decimal: Decimal | None = None,
-    assume_counts: bool = False,
+    **reading: Unpack[Reading],
 ) -> pl.DataFrame:
     """Normalised counts of every gene, or their variance-stabilised values.
 

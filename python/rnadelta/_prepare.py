@@ -1,22 +1,18 @@
 """Counts from FPKM, and simulated counts."""
 
-from collections.abc import Iterable, Sequence
-from typing import Literal, NamedTuple, TypeAlias
+from typing import Literal, NamedTuple, TypeAlias, Unpack
 
 import polars as pl
 
 from rnadelta import _core
 from rnadelta._bridge import (
-    Decimal,
-    LengthCorrection,
     Level,
-    Strand,
     core_defaults,
     encode,
     request,
     study,
 )
-from rnadelta._inputs import CountsInput, PathInput, TableInput, table_source
+from rnadelta._inputs import CountsInput, PathInput, Reading, TableInput, table_source
 
 Setting: TypeAlias = Literal[
     "paired",
@@ -42,25 +38,7 @@ def from_fpkm(
     gene_lengths: TableInput | None = None,
     length_column: str | None = None,
     threads: int | None = None,
-    annotation: TableInput | None = None,
-    tx2gene: TableInput | None = None,
-    length_correction: LengthCorrection = "offset",
-    effective_lengths: TableInput | None = None,
-    strand: Strand | None = None,
-    sum_by: str | Sequence[str] | None = None,
-    sum_duplicates: bool = False,
-    gene_column: str | None = None,
-    sample_column: str | None = None,
-    count_column: str | None = None,
-    path_column: str | None = None,
-    sample_names: Iterable[str] | None = None,
-    genes: Iterable[str] | None = None,
-    layer: str | None = None,
-    min_cells: int = 10,
-    barcodes: TableInput | None = None,
-    absent_as_zero: bool = False,
-    decimal: Decimal | None = None,
-    assume_counts: bool = False,
+    **reading: Unpack[Reading],
 ) -> pl.DataFrame:
     """Whole counts from FPKM or RPKM: value times length times library size, over 1e9.
 
@@ -78,9 +56,8 @@ def from_fpkm(
     Returns:
         A frame of `gene_id` and one column of whole numbers for each sample.
     """
-    values, options = request(
-        locals() | {"counts": fpkm, "fpkm": None, "gene_lengths": None, "assume_counts": True}
-    )
+    reading["assume_counts"] = True
+    values, options = request(locals() | {"counts": fpkm, "fpkm": None, "gene_lengths": None})
     lengths = None if gene_lengths is None else table_source(gene_lengths)
     return pl.DataFrame(_core.from_fpkm(values, lengths, options, threads))
 

@@ -1,21 +1,13 @@
 """Checks of the samples."""
 
-from collections.abc import Iterable, Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Literal, Unpack
 
 import polars as pl
 
 from rnadelta import _core
-from rnadelta._bridge import (
-    Decimal,
-    LengthCorrection,
-    Normalization,
-    Strand,
-    core_defaults,
-    request,
-)
-from rnadelta._inputs import CountsInput, PathInput, TableInput
+from rnadelta._bridge import Normalization, core_defaults, request
+from rnadelta._inputs import CountsInput, PathInput, Reading, TableInput
 from rnadelta._plots import figure
 
 if TYPE_CHECKING:
@@ -80,25 +72,7 @@ def qc(
     normalization: Normalization = "tmm",
     library_size: str | None = None,
     threads: int | None = None,
-    annotation: TableInput | None = None,
-    tx2gene: TableInput | None = None,
-    length_correction: LengthCorrection = "offset",
-    effective_lengths: TableInput | None = None,
-    strand: Strand | None = None,
-    sum_by: str | Sequence[str] | None = None,
-    sum_duplicates: bool = False,
-    gene_column: str | None = None,
-    sample_column: str | None = None,
-    count_column: str | None = None,
-    path_column: str | None = None,
-    sample_names: Iterable[str] | None = None,
-    genes: Iterable[str] | None = None,
-    layer: str | None = None,
-    min_cells: int = 10,
-    barcodes: TableInput | None = None,
-    absent_as_zero: bool = False,
-    decimal: Decimal | None = None,
-    assume_counts: bool = False,
+    **reading: Unpack[Reading],
 ) -> Qc:
     """Measure the samples, and find copies, wrong labels and poor libraries.
 

@@ -1,12 +1,12 @@
 """Reading counts without analysing them."""
 
-from collections.abc import Iterable, Sequence
+from typing import Unpack
 
 import polars as pl
 
 from rnadelta import _core
-from rnadelta._bridge import Decimal, LengthCorrection, Strand, core_defaults, request
-from rnadelta._inputs import Counts, CountsInput, TableInput
+from rnadelta._bridge import core_defaults, request
+from rnadelta._inputs import Counts, CountsInput, Reading, TableInput
 
 
 @core_defaults
@@ -15,25 +15,7 @@ def read_counts(
     samples: TableInput | None = None,
     *,
     threads: int | None = None,
-    annotation: TableInput | None = None,
-    tx2gene: TableInput | None = None,
-    length_correction: LengthCorrection = "offset",
-    effective_lengths: TableInput | None = None,
-    strand: Strand | None = None,
-    sum_by: str | Sequence[str] | None = None,
-    sum_duplicates: bool = False,
-    gene_column: str | None = None,
-    sample_column: str | None = None,
-    count_column: str | None = None,
-    path_column: str | None = None,
-    sample_names: Iterable[str] | None = None,
-    genes: Iterable[str] | None = None,
-    layer: str | None = None,
-    min_cells: int = 10,
-    barcodes: TableInput | None = None,
-    absent_as_zero: bool = False,
-    decimal: Decimal | None = None,
-    assume_counts: bool = False,
+    **reading: Unpack[Reading],
 ) -> Counts:
     """Read counts as every other function does, and see what was found.
 
