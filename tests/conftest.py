@@ -12,9 +12,10 @@ ROOT = Path(__file__).parents[1]
 
 
 def pytest_addoption(parser):
-    parser.addoption(
-        "--run-r", action="store_true", help="ask R again, and rewrite tests/reference"
-    )
+    add = parser.addoption
+    add("--run-r", action="store_true", help="ask R again, and compare with tests/reference")
+    add("--pin", action="store_true", help="rewrite the stored answers of the tests that run")
+    add("--program", help="the standalone program to test, if not the one that cargo last built")
 
 
 @pytest.hookimpl(tryfirst=True)
@@ -34,11 +35,12 @@ def shared():
 
 
 @pytest.fixture(scope="session")
-def binary():
+def binary(request):
     """The standalone program, as `cargo build` leaves it."""
-    path = shutil.which("rnadelta", path=ROOT / "target" / "debug")
+    name = request.config.getoption("--program") or "rnadelta"
+    path = shutil.which(name, path=ROOT / "target" / "debug")
     assert path, "build the program first: cargo build --workspace"
-    return path
+    return str(Path(path).resolve())
 
 
 @pytest.fixture(scope="session")
@@ -71,12 +73,22 @@ def run_r(code, packages):
     return done.stdout
 
 
+def assert_same_answer(printed, stored):
+    """Words must be equal, and numbers nearly so, because R's last digits depend on its BLAS."""
+    number = r"(-?\d+\.?\d*(?:e[-+]?\d+)?)"
+    new, old = re.split(number, printed), re.split(number, stored)
+    advice = "R's answer differs from the stored one; scripts/test-references stores it anew"
+    assert new[::2] == old[::2], advice
+    new, old = (list(map(float, pieces[1::2])) for pieces in (new, old))
+    assert new == pytest.approx(old, rel=1e-4, abs=1e-9), advice
+
+
 @pytest.fixture
 def rscript(request, tmp_path_factory):
     """Gives what R code prints, with the packages named.
 
-    The answer is kept in tests/reference, so that the test also runs without R. R is asked again
-    when the code changes, or with --run-r. Answers about ../shared are never kept.
+    The answer is kept in tests/reference, so that the test also runs without R. With --run-r, R
+    must still give it. With --pin, it is stored anew. Answers about ../shared are never kept.
     """
     folder = ROOT / "tests" / "reference" / request.path.stem
     name = re.sub(r"[^\w.]+", "-", request.node.name).strip("-")
@@ -89,11 +101,15 @@ def rscript(request, tmp_path_factory):
         stored = folder / f"{name}.{next(calls)}.txt"
         digest = hashlib.sha256("".join(re.sub(scratch, "", code).split()).encode()).hexdigest()
         heading = f"# Printed by R ({', '.join(packages) or 'base'}) for code {digest[:12]}\n"
-        is_current = stored.exists() and stored.read_text().startswith(heading)
-        if request.config.getoption("--run-r") or not is_current:
+        if request.config.getoption("--pin"):
             printed = run_r(code, packages)
             folder.mkdir(parents=True, exist_ok=True)
             stored.write_text(heading + printed)
-        return stored.read_text().removeprefix(heading)
+        is_current = stored.exists() and stored.read_text().startswith(heading)
+        assert is_current, "no answer is stored for this R code; run the test with --pin"
+        answer = stored.read_text().removeprefix(heading)
+        if request.config.getoption("--run-r"):
+            assert_same_answer(run_r(code, packages), answer)
+        return answer
 
     return run

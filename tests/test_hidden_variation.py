@@ -51,6 +51,16 @@ def test_does_no_harm_on_independent_genes(replicates, genes):
     assert false / (true + false) < 0.08
 
 
+@pytest.mark.parametrize(("replicates", "paired"), [(4, False), (6, True)])
+def test_hidden_factors_alone_give_no_calls(replicates, paired):
+    """One run's p-values depend on where its factors fell, so the runs are judged together."""
+    results = [
+        two_groups(study(seed, replicates, 1500, changed=0)[0], paired) for seed in range(20)
+    ]
+    assert sum(result.summary["genes"]["significant"] > 5 for result in results) <= 2
+    assert 0.03 < np.mean([(result.table["pvalue"] < 0.05).mean() for result in results]) < 0.075
+
+
 def test_keeps_a_treatment_that_moves_most_genes():
     counts, effects, _ = study(1, changed=1)
     adjusted, classical = both(counts)
