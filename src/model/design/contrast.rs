@@ -26,6 +26,8 @@ pub struct Contrast {
     pub labels: Vec<String>,
     /// The sets of samples that are compared, with their names.
     pub groups: Vec<(String, Vec<usize>)>,
+    /// Where a whole term is tested with no reference, the levels that only its signs are measured from.
+    pub assumed_bases: Vec<String>,
     /// Each difference as weights on the cells of the model's terms.
     pub(super) rows: Vec<BTreeMap<Cell, f64>>,
     pub(super) sums: Vec<Sum>,
@@ -39,19 +41,43 @@ impl Contrast {
 
     /// The joint test of expressions, each a difference or the name of a term.
     pub fn parse(terms: &Terms, texts: &[String]) -> Result<Self> {
-        let mut rows = Vec::new();
+        let (mut rows, mut unreferenced) = (Vec::new(), Vec::new());
         for text in &Vec::from_iter(texts.iter().flat_map(|text| expand_curves(terms, text))) {
             let names =
                 text.split(':').map(|name| terms.variable(name.trim().trim_matches('`')).ok());
             if let Some(term) = names.collect::<Option<Term>>() {
                 rows.extend(whole_term(terms, &term)?);
+                for variable in term {
+                    let is_open = terms.variables[variable].reference.is_none();
+                    if is_open
+                        && terms.factor(variable).is_some()
+                        && !unreferenced.contains(&variable)
+                    {
+                        unreferenced.push(variable);
+                    }
+                }
             } else {
                 let mut scanner = Scanner::new(option::CONTRAST, text)?;
                 rows.push((text.trim().to_owned(), sum(terms, &mut scanner)?));
                 scanner.finish()?;
             }
         }
-        Self::new(terms, rows)
+        if let ([(_, sum)], [variable]) = (&rows[..], &unreferenced[..])
+            && sum.keys().all(|settings| settings.len() == 1)
+        {
+            let name = &terms.variables[*variable].name;
+            let [first, second] =
+                [0, 1].map(|level| terms.level_name(*variable, Setting::Level(level)));
+            refuse!(
+                [CONTRAST, CONDITION, REFERENCE],
+                "{CONTRAST} '{name}' does not say whether '{first}' or '{second}' is the reference, which \
+                 decides the sign of every fold change. Write '{name}[{second}] - {name}[{first}]' or the \
+                 reverse, or give {CONDITION} {name} with {REFERENCE}"
+            );
+        }
+        let assumed = |&variable: &usize| terms.setting_name((variable, Setting::Level(0)));
+        let assumed_bases = unreferenced.iter().map(assumed).collect();
+        Ok(Self { assumed_bases, ..Self::new(terms, rows)? })
     }
 
     fn new(terms: &Terms, sums: Vec<(String, Sum)>) -> Result<Self> {
@@ -80,6 +106,7 @@ impl Contrast {
                     terms.formula()
                 );
             }
+            refuse_average_over_nested(terms, label, sum, &row)?;
             rows.push(row);
             for settings in sum.keys() {
                 groups.entry(settings).or_insert_with(|| group(terms, settings));
@@ -87,7 +114,7 @@ impl Contrast {
         }
         let groups = groups.into_values().filter(|(_, samples)| !samples.is_empty()).collect();
         let (labels, sums) = sums.into_iter().unzip();
-        Ok(Self { labels, groups, rows, sums })
+        Ok(Self { labels, groups, assumed_bases: Vec::new(), rows, sums })
     }
 
     /// The samples of each cell of an interaction that the contrast weighs.
@@ -145,6 +172,35 @@ fn expand_curves(terms: &Terms, text: &str) -> Vec<String> {
     texts.iter().map(|parts| parts.join(":")).collect()
 }
 
+/// In `a + a:b`, each level of a has levels of b of its own, as a group has its patients. They are then
+/// the replicates of a difference in a, but as fixed effects they would add nothing to its error.
+fn refuse_average_over_nested(
+    terms: &Terms,
+    label: &str,
+    sum: &Sum,
+    row: &BTreeMap<Cell, f64>,
+) -> Result<()> {
+    let is_set = |variable: usize| sum.keys().flatten().any(|own| own.0 == variable);
+    for index in BTreeSet::from_iter(row.keys().map(|cell| cell.term)) {
+        let term = &terms.terms[index];
+        let is_nested = |&&inner: &&usize| {
+            terms.factor(inner).is_some()
+                && !is_set(inner)
+                && terms.terms.contains(&(term - &Term::from([inner])))
+                && !terms.terms.contains(&Term::from([inner]))
+        };
+        if let Some(&inner) = term.iter().find(is_nested) {
+            let (inner, term) = (&terms.variables[inner].name, terms.term_name(index));
+            refuse!(
+                "the design cannot test '{label}': it gives each group values of '{inner}' of its own, as \
+                 fixed effects, so their differences would not count as noise. If they are individuals, \
+                 write (1|{term}) in place of {term}. If they mean the same in every group, add the term {inner}"
+            );
+        }
+    }
+    Ok(())
+}
+
 fn weigh_cells(terms: &Terms, sum: &Sum) -> BTreeMap<Cell, f64> {
     // Each cell keeps its gross weight too, which tells a cancelled weight from a small one.
     let mut row: BTreeMap<Cell, (f64, f64)> = BTreeMap::new();
@@ -191,7 +247,7 @@ fn whole_term(terms: &Terms, term: &Term) -> Result<Vec<(String, Sum)>> {
         let nests = !rest.is_empty()
             && !terms.terms.contains(&rest)
             && terms.terms.contains(&Term::from([variable]));
-        let base = terms.variables[variable].base;
+        let base = terms.variables[variable].base();
         let parts: Vec<_> = match terms.factor(variable).map(|factor| 0..factor.levels.len()) {
             None => vec![single(terms, variable, Setting::Slope)],
             Some(levels) if nests => {

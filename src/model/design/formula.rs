@@ -29,8 +29,8 @@ pub type Term = BTreeSet<usize>;
 pub struct Formula {
     pub columns: Vec<(String, Kind)>,
     pub terms: Vec<Term>,
-    /// The column in `(1|column)`.
-    pub random: Option<usize>,
+    /// The columns in `(1|a)` or `(1|a:b)`.
+    pub random: Vec<usize>,
 }
 
 impl Formula {
@@ -146,13 +146,15 @@ impl Formula {
         if !slopes.is_empty() {
             refuse!(
                 "the design cannot have random slopes. Write (1|subject), with the slope as a plain \
-                 term; each subject then has its own level, and all share the slope"
+                 term; its test then allows for subjects whose own slopes differ"
             );
         }
-        let groupings = self.sum(scanner)?;
-        match Vec::from_iter(groupings.iter().flatten().copied())[..] {
-            [column] if self.random.is_none_or(|earlier| earlier == column) => {
-                self.random = Some(self.column(&self.columns[column].0.clone(), Kind::Categories)?);
+        match &self.sum(scanner)?[..] {
+            [grouping] if self.random.is_empty() || self.random.iter().eq(grouping) => {
+                self.random = grouping.iter().copied().collect();
+                for &column in grouping {
+                    self.column(&self.columns[column].0.clone(), Kind::Categories)?;
+                }
                 Ok(Vec::new())
             }
             _ => refuse!(

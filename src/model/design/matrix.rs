@@ -73,7 +73,7 @@ impl Design {
             let mut members: Vec<_> = members(terms, term).into_iter().collect();
             // Cells at a base level come last and so turn out redundant, which gives treatment coding.
             let at_base = |&(variable, setting): &(usize, Setting)| {
-                setting == Setting::Level(terms.variables[variable].base)
+                setting == Setting::Level(terms.variables[variable].base())
             };
             members.sort_by_cached_key(|(cell, _)| terms.settings(cell).iter().any(at_base));
             for (cell, values) in members {

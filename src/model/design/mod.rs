@@ -10,6 +10,7 @@ mod matrix;
 mod scanner;
 mod subjects;
 mod terms;
+mod units;
 mod wording;
 
 pub use contrast::Contrast;
@@ -18,3 +19,4 @@ pub use matrix::Design;
 pub use subjects::SubjectEffect;
 pub(crate) use terms::is_categories;
 pub use terms::{Roles, Specification, Terms};
+pub use units::Units;

@@ -51,9 +51,7 @@ impl Design {
             }
             _ if subject.is_random => SubjectEffect::RandomAsAsked,
             _ if !is_within => SubjectEffect::RandomBetweenSubjects,
-            _ if misses_visits(terms, subject.term, condition, contrast) => {
-                SubjectEffect::RandomForMissedVisits
-            }
+            _ if misses_visits(terms, condition, contrast) => SubjectEffect::RandomForMissedVisits,
             _ => SubjectEffect::Fixed,
         };
         if !effect.is_random() {
@@ -76,13 +74,8 @@ impl Design {
 }
 
 /// Does some subject lack a sample that others have, among those that are compared?
-fn misses_visits(
-    terms: &Terms,
-    subject_term: usize,
-    condition: Option<&str>,
-    contrast: Option<&Contrast>,
-) -> bool {
-    let subjects = terms.subjects(subject_term);
+fn misses_visits(terms: &Terms, condition: Option<&str>, contrast: Option<&Contrast>) -> bool {
+    let subjects = terms.units().members;
     let unequal = subjects.iter().any(|own| own.len() != subjects[0].len());
     let mut compared: BTreeMap<usize, BTreeSet<Setting>> = BTreeMap::new();
     match (contrast, condition.and_then(|name| terms.variable(name).ok())) {

@@ -59,6 +59,12 @@ pub(super) enum Values {
     Numbers(Vec<f64>, Curve),
 }
 
+impl Values {
+    fn factor(&self) -> Option<&Factor> {
+        if let Self::Categories(factor) = self { Some(factor) } else { None }
+    }
+}
+
 #[derive(Clone, Debug)]
 pub(super) struct Variable {
     /// What contrasts and coefficients call it.
@@ -68,8 +74,15 @@ pub(super) struct Variable {
     /// What the formula calls it. The columns of a curve share this.
     pub label: String,
     pub values: Values,
-    /// The level that others are measured from when a whole term is tested.
-    pub base: usize,
+    /// The level that others are measured from when a whole term is tested, if the user named one.
+    pub reference: Option<usize>,
+}
+
+impl Variable {
+    /// The reference, or else the first level.
+    pub fn base(&self) -> usize {
+        self.reference.unwrap_or(0)
+    }
 }
 
 /// One column of the full dummy coding: a term, and a level for each of its factors.
@@ -93,13 +106,17 @@ pub struct Terms {
     pub(super) variables: Vec<Variable>,
     pub(super) terms: Vec<Term>,
     pub(super) subject: Option<Subject>,
+    /// The variable that names the individuals, even where it is a plain term.
+    pub(super) individual: Option<usize>,
+    /// The sheet columns that it is made of.
+    individual_columns: Vec<String>,
     pub(super) samples: usize,
 }
 
 impl Terms {
     /// The model that a formula, a pair, covariates and a condition describe together.
     pub fn new(sheet: &Sheet, asked: Specification, notes: &mut Notes) -> Result<Self> {
-        let (formula, subject) = parse(sheet, asked)?;
+        let (formula, pair) = parse(sheet, asked)?;
         let (mut variables, mut expansions) = (Vec::new(), Vec::new());
         for (column, kind) in &formula.columns {
             let is_condition =
@@ -131,13 +148,32 @@ impl Terms {
             }
             terms.extend(products);
         }
+        let is_random = !formula.random.is_empty();
+        let grouping = if is_random { formula.random } else { Vec::from_iter(pair) };
+        let mut parts: Vec<_> = grouping.iter().map(|&column| expansions[column].start).collect();
+        let is_plain = |variable: &usize| terms.iter().any(|term| term.contains(variable));
+        // The column that no other term has stands for the individuals in figures.
+        parts.sort_by_key(|variable| !is_plain(variable));
+        let individual_columns = parts.iter().map(|&own| variables[own].column.clone()).collect();
+        let individual = match parts[..] {
+            [] | [_] => parts.pop(),
+            _ => {
+                variables.push(crossed(&crate::base::pick(&variables, &parts)));
+                Some(variables.len() - 1)
+            }
+        };
+        // A plain term stays fixed, even if it is the pair.
+        let subject = individual.filter(|variable| !is_plain(variable));
+        let pair = pair.filter(|own| !grouping.contains(own)).map(|own| expansions[own].start);
+        for term in pair.into_iter().chain(individual).map(|variable| Term::from([variable])) {
+            if !terms.contains(&term) {
+                terms.insert(0, term);
+            }
+        }
         terms.sort_by_key(Term::len);
-        let subject = subject.and_then(|column| {
-            let term =
-                terms.iter().position(|term| *term == Term::from([expansions[column].start]))?;
-            Some(Subject { term, is_random: formula.random.is_some() })
-        });
-        let mut terms = Self { variables, terms, subject, samples: sheet.samples().len() };
+        let subject = subject.map(|_| Subject { term: 0, is_random });
+        let samples = sheet.samples().len();
+        let mut terms = Self { variables, terms, subject, individual, individual_columns, samples };
         terms.set_reference(asked)?;
         Ok(terms)
     }
@@ -150,7 +186,7 @@ impl Terms {
         let index = self.variable(condition)?;
         let variable = &mut self.variables[index];
         if let Values::Categories(factor) = &variable.values {
-            variable.base = factor.level(reference, option::REFERENCE)?;
+            variable.reference = Some(factor.level(reference, option::REFERENCE)?);
         }
         Ok(())
     }
@@ -176,8 +212,8 @@ impl Terms {
 
     /// The sheet columns in the model.
     pub fn roles(&self) -> Roles {
-        let mut roles =
-            Roles { subject: self.subject.map(|own| self.term_name(own.term)), ..Roles::default() };
+        let subject = self.subject.and(self.individual_columns.last().cloned());
+        let mut roles = Roles { subject, ..Roles::default() };
         for &variable in self.terms.iter().flatten() {
             let column = &self.variables[variable].column;
             if roles.columns().all(|own| own != column) {
@@ -187,6 +223,11 @@ impl Terms {
                     &mut roles.numbers
                 };
                 list.push(column.clone());
+            }
+        }
+        for column in &self.individual_columns {
+            if roles.columns().all(|own| own != column) {
+                roles.factors.push(column.clone());
             }
         }
         roles
@@ -225,9 +266,9 @@ impl Terms {
     /// Each sample's group: its levels of the factors that do not name subjects, as one number.
     pub fn groups(&self) -> Vec<usize> {
         let is_grouping = |factor: &&Factor| 4 * factor.levels.len() <= self.samples.max(8);
-        let subject = self.subject.map(|own| &self.terms[own.term]);
-        let others = (0..self.variables.len())
-            .filter(|variable| subject.is_none_or(|own| !own.contains(variable)));
+        let others = (0..self.variables.len()).filter(|&variable| {
+            self.uses(variable) && self.subject.and(self.individual) != Some(variable)
+        });
         let factors: Vec<_> =
             others.filter_map(|variable| self.factor(variable)).filter(is_grouping).collect();
         crate::base::group(
@@ -237,28 +278,20 @@ impl Terms {
         .1
     }
 
-    /// The samples of each level of a term of one factor.
-    pub(super) fn subjects(&self, term: usize) -> Vec<Vec<usize>> {
-        let factor = self.terms[term].first().and_then(|&variable| self.factor(variable));
-        let factor = factor.expect("subjects are read as categories");
-        let mut subjects = vec![Vec::new(); factor.levels.len()];
-        factor.codes.iter().enumerate().for_each(|(sample, &code)| subjects[code].push(sample));
-        subjects
+    pub(super) fn uses(&self, variable: usize) -> bool {
+        self.terms.iter().any(|term| term.contains(&variable))
     }
 
     pub(super) fn variable(&self, name: &str) -> Result<usize> {
-        let used = |index: &usize| self.terms.iter().any(|term| term.contains(index));
-        match self.variables.iter().position(|variable| variable.name == name).filter(used) {
+        let named = self.variables.iter().position(|variable| variable.name == name);
+        match named.filter(|&index| self.uses(index)) {
             Some(index) => Ok(index),
             None => refuse!("'{name}' is not in the design {}", self.formula()),
         }
     }
 
     pub(super) fn factor(&self, variable: usize) -> Option<&Factor> {
-        match &self.variables[variable].values {
-            Values::Categories(factor) => Some(factor),
-            Values::Numbers(..) => None,
-        }
+        self.variables[variable].values.factor()
     }
 
     /// The cell of `term` that a sample falls in, and its value there, had it these `settings`.
@@ -332,7 +365,7 @@ impl Terms {
     }
 }
 
-/// The formula, and its column that names the individual.
+/// The formula, and the column that was given as the pair.
 fn parse(sheet: &Sheet, asked: Specification) -> Result<(Formula, Option<usize>)> {
     let mut formula = Formula::default();
     // The subjects come first, as in the formula that the digest shows.
@@ -355,21 +388,32 @@ fn parse(sheet: &Sheet, asked: Specification) -> Result<(Formula, Option<usize>)
     if let Some(design) = asked.design {
         formula.add(option::DESIGN, design)?;
     }
-    let is_plain = |column: &usize| formula.terms.iter().any(|term| term.contains(column));
-    if let Some(column) = formula.random.filter(is_plain) {
+    let random = Term::from_iter(formula.random.iter().copied());
+    if !random.is_empty() && formula.terms.iter().any(|term| term.is_superset(&random)) {
+        let names: Vec<_> = random.iter().map(|&column| &*formula.columns[column].0).collect();
         refuse!(
             "the design has '{}' both as a random effect and as a plain term; keep one",
-            formula.columns[column].0
+            names.join(":")
         );
     }
-    // A plain term stays fixed, even if it is the pair.
-    let subject = formula.random.or(pair.filter(|column| !is_plain(column)));
-    for column in pair.into_iter().chain(formula.random) {
-        if !formula.terms.contains(&Term::from([column])) {
-            formula.terms.insert(0, Term::from([column]));
-        }
+    Ok((formula, pair))
+}
+
+/// The combinations of several factors' levels, as one factor.
+fn crossed(parts: &[Variable]) -> Variable {
+    let factors: Vec<_> = parts.iter().filter_map(|part| part.values.factor()).collect();
+    let key =
+        |sample: usize| Vec::from_iter(factors.iter().map(|own| &*own.levels[own.codes[sample]]));
+    let (firsts, codes) = crate::base::group((0..factors[0].codes.len()).map(key));
+    let levels = firsts.into_iter().map(|sample| key(sample).join(":")).collect();
+    let label = Vec::from_iter(parts.iter().map(|part| &*part.label)).join(":");
+    Variable {
+        name: label.clone(),
+        column: parts[parts.len() - 1].column.clone(),
+        label,
+        values: Values::Categories(Factor { levels, codes }),
+        reference: None,
     }
-    Ok((formula, subject))
 }
 
 /// One variable, or one for each column of a curve.
@@ -381,7 +425,7 @@ fn read(sheet: &Sheet, column: &str, kind: Kind, notes: &mut Notes) -> Result<Ve
         column: column.to_owned(),
         label: label.clone(),
         values,
-        base: 0,
+        reference: None,
     };
     if kind == Kind::Categories || kind == Kind::Inferred && is_categories(sheet, column, notes)? {
         return Ok(vec![variable(label.clone(), Values::Categories(sheet.factor(column)?))]);
