@@ -23,7 +23,17 @@ _Returned = TypeVar("_Returned")
 _LEVELS = {"reference", "target"}
 _REPEATABLE = {"covariates", "contrast"}
 # These travel beside the options, not among them.
-_APART = {"self", "counts", "samples", "reading", "threads", "output_dir", "by", "contrasts"}
+_APART = {
+    "self",
+    "counts",
+    "samples",
+    "reading",
+    "threads",
+    "output_dir",
+    "by",
+    "contrasts",
+    "each_target",
+}
 
 
 def core_defaults(function: Callable[_Parameters, _Returned]) -> Callable[_Parameters, _Returned]:

@@ -61,6 +61,7 @@ def compare(
     *,
     by: None = None,
     contrasts: None = None,
+    each_target: Literal[False] = False,
     **options: Unpack[CompareOptions],
 ) -> Result: ...
 @overload
@@ -70,6 +71,7 @@ def compare(
     *,
     by: str | Sequence[str],
     contrasts: TableInput | None = None,
+    each_target: bool = False,
     **options: Unpack[CompareOptions],
 ) -> Results: ...
 @overload
@@ -81,6 +83,15 @@ def compare(
     contrasts: TableInput,
     **options: Unpack[CompareOptions],
 ) -> Results: ...
+@overload
+def compare(
+    counts: CountsInput,
+    samples: TableInput | None = None,
+    *,
+    by: None = None,
+    each_target: Literal[True],
+    **options: Unpack[CompareOptions],
+) -> Results: ...
 @core_defaults
 def compare(
     counts: CountsInput,
@@ -89,6 +100,7 @@ def compare(
     condition: str | None = None,
     reference: Level | None = None,
     target: Level | None = None,
+    each_target: bool = False,
     pair: str | None = None,
     covariates: Sequence[str] | None = None,
     design: str | None = None,
@@ -130,6 +142,7 @@ def compare(
         condition: The sheet column that holds the groups to compare.
         reference: The level that fold changes are measured from.
         target: The level to compare with it, where there are more than two.
+        each_target: Compare every other level with the reference, and get `Results`.
         pair: The sheet column that names the individual.
         covariates: Sheet columns to adjust for; `factor(x)` or `number(x)` sets the type.
         design: A formula such as `~ batch + genotype * diet`.
@@ -164,17 +177,19 @@ def compare(
         `log2FoldChange`, `lfcSE`, `stat`, `pvalue`, `padj`, `significant` and `status`, then the
         method's own columns and the annotation. Its `summary` is the record of the run.
 
-        With `by` or `contrasts`, `Results`: one long `table`, each `Result` by its label, and the
-        `failures` of groups that had too few samples.
+        With `by`, `contrasts` or `each_target`, `Results`: one long `table`, each `Result` by its
+        label, and the `failures` of groups that had too few samples.
 
     Raises:
         InputError: The input, the design or the method's assumptions rule the analysis out.
     """
     study, options = request(locals())
-    if by or contrasts is not None:
+    if by or each_target or contrasts is not None:
         columns = [by] if isinstance(by, str) else list(by or [])
         listed = None if contrasts is None else table_source(contrasts)
-        return Results(_core.compare_many(study, columns, listed, options, threads))
+        return Results(
+            _core.compare_many(study, columns, listed, bool(each_target), options, threads)
+        )
     return Result(_core.compare(study, options, threads))
 
 

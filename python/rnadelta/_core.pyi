@@ -122,7 +122,12 @@ class Power:
 
 def compare(study: _Study, options: str, threads: int | None) -> Comparison: ...
 def compare_many(
-    study: _Study, by: Sequence[str], contrasts: object, options: str, threads: int | None
+    study: _Study,
+    by: Sequence[str],
+    contrasts: object,
+    each_target: bool,
+    options: str,
+    threads: int | None,
 ) -> Batch: ...
 def read_counts(study: _Study, threads: int | None) -> tuple[list[_Table], list[str]]: ...
 def fit(study: _Study, options: str, threads: int | None) -> Model: ...

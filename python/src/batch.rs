@@ -80,12 +80,14 @@ pub fn compare_many(
     mut study: StudyInput,
     by: Vec<String>,
     contrasts: Option<Bound<PyAny>>,
+    each_target: bool,
     options: &str,
     threads: Option<i64>,
 ) -> PyResult<Batch> {
     let options: Options = bridge::options(options)?;
     study.prepare_for(&options);
-    let which = BatchOptions { by, contrasts: contrasts.as_ref().map(source).transpose()? };
+    let contrasts = contrasts.as_ref().map(source).transpose()?;
+    let which = BatchOptions { by, contrasts, each_target };
     run(py, threads, |progress| cli::batch::compare_many(study.parts(), &which, &options, progress))
         .map(Batch)
 }

@@ -2,8 +2,9 @@
 
 use rayon::prelude::*;
 
-use crate::analysis::batch::{Batch, Group, located, options_for};
+use crate::analysis::batch::{Batch, Group, Questions, located, options_for};
 use crate::analysis::options::Options;
+use crate::base::error::misuse;
 use crate::base::runtime::Progress;
 use crate::io::{DesignColumns, Groups, ReadOptions, Source, contrasts};
 use crate::{Error, Result};
@@ -15,12 +16,14 @@ pub struct BatchOptions {
     pub by: Vec<String>,
     /// Run every comparison in this nf-core contrasts file.
     pub contrasts: Option<Source>,
+    /// Compare every other level of the condition with the reference.
+    pub each_target: bool,
 }
 
 impl BatchOptions {
     /// Is more than the plain, single comparison asked for?
     pub fn is_batch(&self) -> bool {
-        !self.by.is_empty() || self.contrasts.is_some()
+        !self.by.is_empty() || self.contrasts.is_some() || self.each_target
     }
 }
 
@@ -31,6 +34,12 @@ pub fn compare_many(
     options: &Options,
     progress: &Progress,
 ) -> Result<Batch> {
+    if which.each_target && which.contrasts.is_some() {
+        misuse!(
+            [EACH_TARGET, CONTRASTS],
+            "{CONTRASTS} takes the place of {EACH_TARGET}; give only one"
+        );
+    }
     let requests = which.contrasts.as_ref().map_or(Ok(Vec::new()), contrasts::read)?;
     let mut reading = ReadOptions { designs: Vec::new(), ..reading.clone() };
     for request in &requests {
@@ -57,5 +66,7 @@ pub fn compare_many(
     let groups: Vec<_> = input.labels().par_iter().enumerate().map(group).collect();
     let groups: Vec<_> = groups.into_iter().collect::<Result<_>>()?;
     let files = [input.files(), which.contrasts.as_ref().map_or(&[], Source::paths)].concat();
-    Ok(Batch { files, ..Batch::new(&which.by, &groups, &requests, options, progress)? })
+    let questions =
+        if which.each_target { Questions::EachTarget } else { Questions::Listed(&requests) };
+    Ok(Batch { files, ..Batch::new(&which.by, &groups, questions, options, progress)? })
 }

@@ -28,6 +28,15 @@ pub struct Group {
     pub study: std::result::Result<Arc<Study>, Message>,
 }
 
+/// What to ask in each group.
+#[derive(Clone, Copy, Debug)]
+pub enum Questions<'a> {
+    /// The rows of a file of contrasts. Without any, the one question of the options.
+    Listed(&'a [Request]),
+    /// Every other level of the condition, against the reference.
+    EachTarget,
+}
+
 /// The results of many comparisons. It prints as a short digest.
 #[derive(Debug)]
 pub struct Batch {
@@ -42,14 +51,14 @@ pub struct Batch {
 }
 
 impl Batch {
-    /// Answers every request, or else the question of `options`, in each group of the columns `by`.
+    /// Answers the `questions` in each group of the columns `by`.
     ///
     /// A group that is too small for a request is listed under `failures`. Any other error fails
     /// the run, as does a request that no group can answer, such as one with a mistyped level.
     pub fn new(
         by: &[String],
         groups: &[Group],
-        requests: &[Request],
+        questions: Questions,
         options: &Options,
         progress: &Progress,
     ) -> Result<Self> {
@@ -58,16 +67,17 @@ impl Batch {
             let place = format!("contrast '{}': ", request.id);
             Plan::new(request, options, &sheets).map_err(|error| located(error, &place))
         };
-        let plans = match requests {
-            [] => vec![Plan::plain(options)],
-            _ => requests.iter().map(plan).collect::<Result<_>>()?,
+        let plans = match questions {
+            Questions::Listed([]) => vec![Plan::plain(options)],
+            Questions::Listed(requests) => requests.iter().map(plan).collect::<Result<_>>()?,
+            Questions::EachTarget => Plan::each_target(options, &sheets)?,
         };
         progress.stage("Comparing", groups.len() * plans.len());
         let outcomes: Vec<_> =
             groups.par_iter().map(|group| answer_all(group, &plans, progress)).collect();
         progress.advance(0)?;
 
-        let contrast = requests.first().map(|_| "contrast".into());
+        let contrast = plans[0].label.as_ref().map(|_| "contrast".into());
         let keys = by.iter().cloned().chain(contrast).collect();
         let mut batch = Self { keys, results: Vec::new(), failures: Vec::new(), files: Vec::new() };
         let is_answered = |plan: usize| outcomes.iter().any(|own| own[plan].is_ok());
@@ -77,7 +87,7 @@ impl Batch {
         let largest = groups.iter().rev().max_by_key(size).map(|group| &group.labels);
         for (group, outcomes) in groups.iter().zip(outcomes) {
             for (index, outcome) in outcomes.into_iter().enumerate() {
-                let id = requests.get(index).map(|request| request.id.clone());
+                let id = plans[index].label.clone();
                 let labels = Vec::from_iter(group.labels.iter().cloned().chain(id));
                 match outcome {
                     Ok(mut result) => {

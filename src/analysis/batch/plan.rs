@@ -11,6 +11,8 @@ use crate::{Error, Result};
 /// One comparison, as it is made in every group.
 #[derive(Default)]
 pub struct Plan {
+    /// Its value in the column `contrast`, where several are made.
+    pub label: Option<String>,
     pub options: Options,
     /// With the values spelt as the sheet has them.
     pub exclude: Option<Exclusion>,
@@ -52,9 +54,38 @@ impl Plan {
         Self { options: options.clone(), ..Self::default() }
     }
 
+    /// Every level of the condition that any group has, against the reference.
+    pub fn each_target(options: &Options, sheets: &[&Sheet]) -> Result<Vec<Self>> {
+        let question = &options.question;
+        let (Some(condition), Some(reference), None, []) =
+            (&options.condition, &question.reference, &question.target, &question.contrast[..])
+        else {
+            misuse!(
+                [EACH_TARGET, CONDITION, REFERENCE, TARGET, CONTRAST],
+                "{EACH_TARGET} compares every level of {CONDITION} with {REFERENCE}; give those two, \
+                 and neither {TARGET} nor {CONTRAST}"
+            );
+        };
+        let columns = sheets.iter().map(|sheet| sheet.column(condition));
+        let mut factor = categories(columns.collect::<Result<Vec<_>>>()?.concat());
+        factor.levels.remove(factor.level(reference, option::REFERENCE)?);
+        if factor.levels.is_empty() {
+            refuse!(
+                "every sample has the {condition} '{reference}', so there is nothing to compare"
+            );
+        }
+        let plan = |target: String| {
+            let mut plan = Self { label: Some(target.clone()), ..Self::plain(options) };
+            plan.options.question.target = Some(target);
+            plan
+        };
+        Ok(factor.levels.into_iter().map(plan).collect())
+    }
+
     /// Reads a request against the sheets of all groups at once, so that it means the same in each.
     pub fn new(request: &Request, shared: &Options, sheets: &[&Sheet]) -> Result<Self> {
         let mut plan = Self::plain(&options_for(request, shared)?);
+        plan.label = Some(request.id.clone());
         if sheets.is_empty() {
             return Ok(plan);
         }

@@ -25,6 +25,9 @@ flags! {
         /// Run every comparison in this nf-core contrasts file (.csv or .yaml)
         #[arg(long, value_name = "FILE")]
         contrasts: Option<Source>,
+        /// Compare every other level of --condition with --reference
+        #[arg(long)]
+        each_target: bool,
     }
 }
 
