@@ -12,13 +12,14 @@ from rnadelta._bridge import core_defaults
 from rnadelta._figures import Publishable
 from rnadelta._gene_sets import GeneSets
 from rnadelta._inputs import PathInput
+from rnadelta._panel import SideBySide
 from rnadelta._result import Result
 from rnadelta._summary import BatchSummary
 
 Label: TypeAlias = str | tuple[str, ...]
 
 
-class Results(Publishable):
+class Results(Publishable, SideBySide):
     """What `compare` gives for `by=` or `contrasts=`: one long table, and each result by its label.
 
     A label is a group's value or a contrast's id, or a tuple where there are several of those.

@@ -33,6 +33,8 @@ __all__ = [
     "learn_variability",
     "main",
     "normalize",
+    "pattern_sets",
+    "patterns",
     "power",
     "qc",
     "read_counts",
@@ -42,6 +44,7 @@ __all__ = [
     "simulate",
     "test_sets",
     "vector_unit",
+    "wide",
     "write_figures",
     "write_report",
     "write_sets_report",
@@ -181,3 +184,8 @@ def power(study: _Study, options: str, threads: int | None) -> Power: ...
 def learn_variability(folders: Sequence[_Path], threads: int | None) -> _Table: ...
 def main(arguments: Sequence[str]) -> int: ...
 def vector_unit() -> str: ...
+def wide(subject: Comparison | Batch, threads: int | None) -> _Table: ...
+def patterns(subject: Comparison | Batch, threads: int | None) -> _Table: ...
+def pattern_sets(
+    subject: Comparison | Batch, sets: _Sets, options: str, threads: int | None
+) -> _Table: ...

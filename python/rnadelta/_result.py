@@ -10,6 +10,7 @@ from rnadelta import _core
 from rnadelta._figures import Publishable
 from rnadelta._gene_sets import score_sets, test_sets
 from rnadelta._inputs import PathInput
+from rnadelta._panel import SideBySide
 from rnadelta._plots import Plots
 from rnadelta._summary import Summary
 
@@ -18,7 +19,7 @@ if TYPE_CHECKING:
     import numpy.typing as npt
 
 
-class Result(Publishable):
+class Result(Publishable, SideBySide):
     """The genes of one comparison, and the record of the run. It prints as a short digest."""
 
     def __init__(self, comparison: _core.Comparison) -> None:

@@ -26,6 +26,8 @@ class Direction(TypedDict):
     contrast: list[str]
     columns: Columns
     tested_columns: list[str]
+    levels: NotRequired[list[str]]
+    baseline: NotRequired[str]
 
 
 class Samples(TypedDict):
@@ -64,6 +66,13 @@ class GeneCounts(TypedDict):
     down: int
 
 
+class Borrowing(TypedDict):
+    """The comparisons behind `padjShared`, and whether `significant` follows that column."""
+
+    sources: list[str]
+    share: bool
+
+
 class Summary(TypedDict):
     """The record of one comparison. `options` has the keywords of `compare`, with the defaults."""
 
@@ -80,6 +89,7 @@ class Summary(TypedDict):
     warnings: list[str]
     methods: str
     fit: Fit
+    borrowing: NotRequired[Borrowing]
 
 
 class LabelledSummary(TypedDict):

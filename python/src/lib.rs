@@ -6,6 +6,7 @@ mod compare;
 mod findings;
 mod frames;
 mod gene_sets;
+mod panel;
 mod prepare;
 mod qc;
 mod replicates;
@@ -29,6 +30,7 @@ fn _core(module: &Bound<PyModule>) -> PyResult<()> {
         findings::register,
         frames::register,
         gene_sets::register,
+        panel::register,
         prepare::register,
         qc::register,
         replicates::register,

@@ -98,6 +98,13 @@ impl Table {
         self
     }
 
+    /// Replaces the column of this name, or else appends it.
+    pub fn set(&mut self, name: &str, column: impl Into<Column>) {
+        let place = self.columns.iter().position(|(own, _)| own == name);
+        self.push(name, column);
+        place.into_iter().for_each(|place| drop(self.columns.swap_remove(place)));
+    }
+
     /// The number of rows.
     pub fn height(&self) -> usize {
         self.columns.first().map_or(0, |(_, column)| column.height())

@@ -49,6 +49,11 @@ impl Texts {
         self.0.is_empty()
     }
 
+    /// Are the cells equal? It takes no time where one is a clone of the other.
+    pub(crate) fn is_same(&self, other: &Self) -> bool {
+        self.0.views().ptr_eq(other.0.views()) || self.iter().eq(other.iter())
+    }
+
     /// The cells in order.
     pub fn iter(&self) -> impl ExactSizeIterator<Item = &str> + DoubleEndedIterator + Clone {
         (0..self.len()).map(|row| &self[row])

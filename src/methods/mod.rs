@@ -137,4 +137,6 @@ pub struct Findings {
     pub status: Vec<Status>,
     /// The method's own columns. Calls by `--posterior-cutoff` read `probDE`.
     pub columns: Vec<(String, Vec<f64>)>,
+    /// In a joint test, the log2 fold changes and the standard errors of each difference.
+    pub differences: Vec<[Vec<f64>; 2]>,
 }

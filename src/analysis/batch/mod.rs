@@ -1,8 +1,14 @@
 //! Many comparisons in one call: one for each group, each contrast, or each pair of the two.
 
+mod differences;
+mod overlap;
+mod panel;
+mod patterns;
 mod plan;
 mod r_formula;
+mod shapes;
 mod stacked;
+mod wide;
 
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -10,6 +16,8 @@ use std::sync::Arc;
 use rayon::prelude::*;
 use serde_json::{Map, Value, json};
 
+pub use panel::Panel;
+pub use patterns::{Pattern, Patterns};
 pub use plan::options_for;
 
 use crate::analysis::options::{Method, Options};

@@ -13,16 +13,12 @@ impl Batch {
 
     /// The same for any one table of each result.
     pub fn stack(&self, tables: &[&Table]) -> Table {
-        // A joint test has columns that other results lack.
-        let all = Vec::from_iter(tables.iter().flat_map(|table| table.columns()));
-        let (firsts, _) = crate::base::group(all.iter().map(|(name, _)| name));
-        let gather = |first: usize| (&all[first].0, concat(tables, all[first]));
-        let columns: Vec<_> = firsts.into_par_iter().map(gather).collect();
+        let columns = columns(tables);
         let mut stacked = Table::default();
         for (key, name) in self.keys.iter().enumerate() {
             // A key such as `status` gives way to the results' own column.
             let mut name = name.clone();
-            while all.iter().any(|(own, _)| *own == name) || stacked.column(&name).is_some() {
+            while columns.iter().any(|(own, _)| **own == name) || stacked.column(&name).is_some() {
                 name += "_input";
             }
             let labels = self.results.iter().zip(tables);
@@ -31,6 +27,13 @@ impl Batch {
         }
         columns.into_iter().fold(stacked, |table, (name, column)| table.with(name, column))
     }
+}
+
+/// Each column that any of the tables has, one table after the other. A joint test has some that others lack.
+pub(super) fn columns<'a>(tables: &[&'a Table]) -> Vec<(&'a String, Column)> {
+    let all = Vec::from_iter(tables.iter().flat_map(|table| table.columns()));
+    let (firsts, _) = crate::base::group(all.iter().map(|(name, _)| name));
+    firsts.into_par_iter().map(|first| (&all[first].0, concat(tables, all[first]))).collect()
 }
 
 /// The column of this name and kind from each table, with missing values where one lacks it.

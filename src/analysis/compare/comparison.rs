@@ -181,6 +181,10 @@ impl Comparison {
             .into_iter()
             .zip(classical.into_iter().flatten())
             .for_each(|(name, values)| table.push(name, values));
+        for (level, [changes, errors]) in comparison.levels.iter().zip(&findings.differences) {
+            table.push(format!("log2FoldChange_{level}"), spread(changes));
+            table.push(format!("lfcSE_{level}"), spread(errors));
+        }
         for (name, column) in counts.annotation.columns() {
             let name = if table.column(name).is_some() { &format!("{name}_input") } else { name };
             table.push(name, column.clone());
@@ -222,6 +226,7 @@ impl Comparison {
             warnings: [&notes.warnings[..], &study.warnings].concat(),
             methods: String::new(),
             fit,
+            borrowing: None,
         };
         summary.methods = remarks::paragraph(&summary, study);
         Self {

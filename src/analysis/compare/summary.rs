@@ -40,6 +40,18 @@ pub struct Summary {
     pub methods: String,
     /// The method's own estimates.
     pub fit: FitRecord,
+    /// Among many comparisons, what lies behind `padjShared`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub borrowing: Option<Borrowing>,
+}
+
+/// What one comparison took from the others.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Borrowing {
+    /// The comparisons that it borrowed from. Without any, `padjShared` is `padj`.
+    pub sources: Vec<String>,
+    /// Whether `significant` follows `padjShared`.
+    pub share: bool,
 }
 
 /// What was compared with what.
@@ -65,6 +77,12 @@ pub struct Direction {
     /// Those of them that the question is about.
     #[serde(default)]
     pub tested_columns: Vec<String>,
+    /// In a joint test, the name of each difference, as in the column `log2FoldChange_NAME`.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub levels: Vec<String>,
+    /// The level that all of those are measured from, if there is one.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub baseline: Option<String>,
 }
 
 /// The samples used and left out.
@@ -97,6 +115,11 @@ pub struct GeneCounts {
 }
 
 impl Summary {
+    /// The column of false discovery rates that `significant` goes by: `padjShared` after `--share`.
+    pub fn fdr_column(&self) -> &'static str {
+        if self.borrowing.as_ref().is_some_and(|own| own.share) { "padjShared" } else { "padj" }
+    }
+
     /// The text of `--summary`.
     pub fn to_json(&self) -> String {
         serde_json::to_string_pretty(self).expect("a summary has only text keys") + "\n"
@@ -146,6 +169,7 @@ impl Direction {
                 ),
             ),
         };
-        Self { title, direction, ..Self::default() }
+        let (levels, baseline) = contrast.joint_levels(terms);
+        Self { title, direction, levels, baseline, ..Self::default() }
     }
 }

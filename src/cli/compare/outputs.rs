@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use clap::{ArgGroup, Args};
 
 use super::figures::FigureFlags;
-use crate::analysis::batch::located;
+use crate::analysis::batch::{Panel, located};
 use crate::analysis::gene_sets::{SetFindings, SetOptions, find_sets, sample_scores};
 use crate::base::runtime::Progress;
 use crate::cli::enrich::read_table;
@@ -23,6 +23,9 @@ pub struct OutputFlags {
     /// Results as .tsv or .csv, either with .gz, .parquet, or an .xlsx workbook [default: standard output]
     #[arg(long, short, value_name = "FILE")]
     pub output: Option<PathBuf>,
+    /// Many comparisons or a joint test with one row for each gene, and its pattern of response
+    #[arg(long, value_name = "FILE")]
+    wide_output: Option<PathBuf>,
     /// Record of the run, as JSON
     #[arg(long, value_name = "FILE")]
     summary: Option<PathBuf>,
@@ -57,7 +60,7 @@ pub struct Known {
 impl OutputFlags {
     /// The files to write, but for the table of results.
     pub fn other_targets(&self) -> Vec<Option<&Path>> {
-        [&self.summary, &self.report, &self.sets_output, &self.set_scores]
+        [&self.summary, &self.report, &self.wide_output, &self.sets_output, &self.set_scores]
             .map(Option::as_deref)
             .into()
     }
@@ -65,7 +68,7 @@ impl OutputFlags {
     /// Checks the flags, and reads the files that they name, before the work starts.
     pub fn prepare(&self, targets: &[&Path]) -> Result<Known> {
         Outputs::protect(targets, &[&self.gene_sets, self.gene_lengths.as_slice()].concat())?;
-        [&self.sets_output, &self.set_scores]
+        [&self.wide_output, &self.sets_output, &self.set_scores]
             .into_iter()
             .flatten()
             .try_for_each(|path| Outputs::check_table_path(path))?;
@@ -110,6 +113,11 @@ impl OutputFlags {
             let summary =
                 analysis.batch.map_or_else(|| first.summary.to_json(), |batch| batch.summary());
             outputs.bytes(path, summary.as_bytes())?;
+        }
+        if let Some(path) = &self.wide_output {
+            let panel =
+                analysis.batch.map_or_else(|| Panel::of(first), |batch| Ok(batch.panel()))?;
+            outputs.table(Some(path), &panel.wide(panel.patterns().as_ref())?)?;
         }
         let sets = stack(&analysis, found.iter().map(SetFindings::table).collect());
         if let Some((path, sets)) = self.sets_output.as_deref().zip(sets.as_ref()) {

@@ -35,6 +35,7 @@ pub use diagnostics::{Adjusted, Diagnostics, Factor, Moderation, Shift};
 pub use fit::{Fit, coefficients};
 pub use hidden::NoHiddenVariation;
 pub use sample_weights::NoisyLibrary;
+pub(crate) use shrink::shrink;
 pub use tuning::{TUNING, Tuning};
 
 use super::{Findings, PRIOR_COUNT};

@@ -255,6 +255,20 @@ impl<'a> Evidence<'a> {
 
     /// Each gene's log2 fold change, and its error at a variance of one; of several differences, the largest.
     pub fn estimates(&self, version: &Version) -> (Vec<f64>, Vec<f64>) {
+        let mut differences = self.differences(version).into_iter();
+        let (mut changes, mut errors) = differences.next().expect("a test has a difference");
+        for (others, other_errors) in differences {
+            for gene in 0..changes.len() {
+                if others[gene].abs() >= changes[gene].abs() {
+                    (changes[gene], errors[gene]) = (others[gene], other_errors[gene]);
+                }
+            }
+        }
+        (changes, errors)
+    }
+
+    /// The same for each difference.
+    fn differences(&self, version: &Version) -> Vec<(Vec<f64>, Vec<f64>)> {
         let (weights, directions, errors) =
             (self.test.weights, &self.null.directions, &self.ratios.errors);
         let loadings = DMatrix::from_fn(directions.len(), weights.len(), |row, column| {
@@ -262,18 +276,15 @@ impl<'a> Evidence<'a> {
         });
         let estimates = self.fit.tested().estimates(weights);
         let shifts = version.shifts.as_ref().map(|shifts| times(shifts, &loadings));
-        let lengths: Vec<_> = loadings.column_iter().map(|column| column.norm()).collect();
-        let gene = |(gene, error): (usize, &f64)| {
-            let change = |column| {
-                estimates[(gene, column)]
-                    - shifts.as_ref().map_or(0.0, |own| own[(gene, column)] * error)
+        let difference = |column: usize| {
+            let length = loadings.column(column).norm();
+            let gene = |(gene, error): (usize, &f64)| {
+                let shift = shifts.as_ref().map_or(0.0, |own| own[(gene, column)] * error);
+                ((estimates[(gene, column)] - shift) * LOG2_E, length * error * LOG2_E)
             };
-            let largest = (0..weights.len())
-                .max_by(|&a, &b| change(a).abs().total_cmp(&change(b).abs()))
-                .unwrap_or(0);
-            (change(largest) * LOG2_E, lengths[largest] * error * LOG2_E)
+            errors.iter().enumerate().map(gene).unzip()
         };
-        errors.iter().enumerate().map(gene).unzip()
+        (0..weights.len()).map(difference).collect()
     }
 
     /// Statistics and p-values against both ends of an interval (McCarthy and Smyth 2009, Bioinformatics 25:765).
@@ -357,6 +368,14 @@ impl<'a> Evidence<'a> {
         let (shrunk, mut findings) =
             rayon::join(|| (self.test.weights.len() == 1).then(shrunk), rest);
         findings.columns.splice(..0, shrunk.into_iter().flatten());
+        if self.test.weights.len() > 1 {
+            for (changes, unit_errors) in self.differences(version) {
+                let errors = unit_errors.iter().zip(&points).map(|(own, point)| own * point.sqrt());
+                findings
+                    .differences
+                    .push([fit.in_input_order(changes), fit.in_input_order(errors)]);
+            }
+        }
         findings
     }
 }

@@ -1,7 +1,10 @@
 //! A contrast in words.
 
+use std::collections::BTreeSet;
+
 use super::terms::Setting;
 use super::{Contrast, Terms};
+use crate::base::group;
 
 /// One variable's part in a product such as `disease[ill]:(diet[fat] - diet[lean])`.
 enum Part {
@@ -82,6 +85,36 @@ impl Contrast {
             _ => return None,
         };
         Some(if fixed.is_empty() { title } else { format!("{title} in {}", fixed.join(", ")) })
+    }
+
+    /// What sets each difference of a joint test apart, as `6h` does in `time[6h] - time[3h]`, and any
+    /// level that they all start from. Differences that levels do not tell apart keep their labels.
+    pub fn joint_levels(&self, terms: &Terms) -> (Vec<String>, Option<String>) {
+        let settings =
+            |sum: &super::contrast::Sum| BTreeSet::from_iter(sum.keys().flatten().copied());
+        let all = Vec::from_iter(self.sums.iter().map(settings));
+        let [first, _, ..] = &all[..] else { return (Vec::new(), None) };
+        let common = all.iter().fold(first.clone(), |common, own| &common & own);
+        let own = Vec::from_iter(all.iter().map(|own| own - &common));
+        let name = |&(variable, setting): &(usize, Setting)| terms.level_name(variable, setting);
+        let names = own.iter().map(|own| Vec::from_iter(own.iter().map(name)).join(":"));
+        let names = Vec::from_iter(names);
+        let is_one_of_each = |own: &BTreeSet<(usize, Setting)>| {
+            !own.is_empty() && group(own.iter().map(|setting| setting.0)).0.len() == own.len()
+        };
+        if !own.iter().all(is_one_of_each) || group(&names).0.len() < names.len() {
+            let is_repeated = group(&self.labels).0.len() < names.len();
+            let label = |(number, label): (usize, &String)| {
+                if is_repeated { format!("{label} ({number})") } else { label.clone() }
+            };
+            return ((1..).zip(&self.labels).map(label).collect(), None);
+        }
+        let varies =
+            |setting: &&(usize, Setting)| own.iter().flatten().all(|own| own.0 == setting.0);
+        match Vec::from_iter(common.iter().filter(varies))[..] {
+            [baseline] => (names, Some(name(baseline).to_owned())),
+            _ => (names, None),
+        }
     }
 
     /// The contrast as a product with one part for each variable, if it is one.
