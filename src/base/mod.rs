@@ -2,6 +2,7 @@
 
 mod choice;
 pub mod error;
+pub(crate) mod folders;
 mod lists;
 pub(crate) mod matrix;
 pub(crate) mod memory;

@@ -40,11 +40,12 @@ pub fn read_study(
     options: &ReadOptions,
     progress: &Progress,
 ) -> Result<Study> {
-    match cells::read(counts, samples, options, &[], progress)? {
-        Some(cells::Found::Samples(study)) => Ok(study),
-        Some(cells::Found::Sums(sums)) => Ok(sums.whole()),
-        None => counts::read_study(counts, samples, options, progress),
-    }
+    let study = match cells::read(counts, samples, options, &[], progress)? {
+        Some(cells::Found::Samples(study)) => study,
+        Some(cells::Found::Sums(sums)) => sums.whole(),
+        None => counts::read_study(counts, samples, options, progress)?,
+    };
+    Ok(study.without_folders())
 }
 
 /// Any small table, with every cell as text and null as the empty string.

@@ -7,4 +7,5 @@ mod figure_files;
 pub mod plot;
 pub mod qc;
 pub mod report;
+mod samples;
 pub mod workbook;

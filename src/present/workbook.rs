@@ -4,10 +4,13 @@ use std::path::Path;
 
 use crate::analysis::batch::Batch;
 use crate::analysis::compare::references;
+use crate::base::folders::{file_names, without_folders};
 use crate::base::{group, pick};
 use crate::io::Outputs;
 use crate::model::normalize::SampleScaling;
-use crate::{Comparison, Result, Table, Texts};
+use crate::present::plot::SamplePlots;
+use crate::present::samples::shared_columns;
+use crate::{Column, Comparison, Result, Table, Texts};
 
 /// Stages a comparison's table, with the other sheets if the path ends in `.xlsx`.
 pub fn stage_comparison(
@@ -20,7 +23,7 @@ pub fn stage_comparison(
         return outputs.table(path, &result.table);
     };
     let results = [(result.summary.comparison.heading(), result)];
-    outputs.workbook(path, &sheets(&results, None, gene_sets))
+    outputs.workbook(path, &sheets(&results, None, gene_sets)?)
 }
 
 /// Stages a batch as one long table, or as a sheet for each comparison if the path ends in `.xlsx`.
@@ -35,7 +38,7 @@ pub fn stage_batch(
     };
     let results =
         Vec::from_iter(batch.results.iter().map(|(labels, own)| (labels.join(", "), own)));
-    outputs.workbook(path, &sheets(&results, Some(overview(&results, batch)), gene_sets))
+    outputs.workbook(path, &sheets(&results, Some(overview(&results, batch)), gene_sets)?)
 }
 
 type Named<'a> = (String, &'a Comparison);
@@ -45,20 +48,20 @@ fn sheets(
     results: &[Named],
     overview: Option<Table>,
     gene_sets: Option<&Table>,
-) -> Vec<(String, Table)> {
+) -> Result<Vec<(String, Table)>> {
     let is_batch = overview.is_some();
     let others = [
         ("Comparisons", overview),
         ("Gene sets", gene_sets.cloned()),
-        ("Samples", Some(samples(results, is_batch))),
+        ("Samples", Some(samples(results)?)),
         ("Methods", Some(methods(results, is_batch))),
     ];
     let others = others.into_iter().filter_map(|(name, table)| Some((name.to_owned(), table?)));
-    results
+    Ok(results
         .iter()
         .map(|(name, result)| (name.clone(), result.table.clone()))
         .chain(others)
-        .collect()
+        .collect())
 }
 
 /// Every comparison by its whole name, in the order of the sheets, and those that were not tested.
@@ -76,7 +79,10 @@ fn overview(results: &[Named], batch: &Batch) -> Table {
             summary.comparison.title, summary.comparison.direction, summary.calls
         )
     });
-    let texts = texts.chain(failures().map(|(_, reason)| format!("Not tested: {reason}.")));
+    let texts = texts.chain(
+        failures()
+            .map(|(_, reason)| format!("Not tested: {}.", without_folders(reason, &batch.files))),
+    );
     Table::default()
         .with("comparison", Vec::from_iter(names))
         .with("samples", count(|result| result.summary.samples.used.len()))
@@ -86,60 +92,77 @@ fn overview(results: &[Named], batch: &Batch) -> Table {
         .with("text", Vec::from_iter(texts))
 }
 
-/// The samples of each comparison, with their sheet and their scaling.
-fn samples(results: &[Named], is_batch: bool) -> Table {
-    let sheets = Vec::from_iter(results.iter().map(|(_, result)| result.study.sheet.to_table()));
-    let stack = |cells: &dyn Fn(usize) -> Texts| {
-        Texts::concat(&Vec::from_iter((0..sheets.len()).map(cells)))
+/// The samples of each comparison with their scaling, or of all at once where those are the same.
+fn samples(results: &[Named]) -> Result<Table> {
+    let own = |(_, result): &Named| {
+        let mut table = shared_columns(&SamplePlots::following(&result.study.sheet, result)?);
+        let mut push = |name: &str, value: fn(&SampleScaling) -> f64| {
+            if table.column(name).is_none() {
+                table.push(name, Vec::from_iter(result.summary.scaling_factors.iter().map(value)));
+            }
+        };
+        push("library_size", |own| own.library_size);
+        push("norm_factor", |own| own.norm_factor);
+        push("size_factor", |own| own.size_factor);
+        Ok(table)
     };
-    let mut table = Table::default();
-    if is_batch {
-        table
-            .push("comparison", stack(&|own| Texts::repeat(&results[own].0, sheets[own].height())));
+    // Each table with the comparisons that have it. Those of one fit are neighbours.
+    let mut tables: Vec<(Vec<&str>, Table)> = Vec::new();
+    for named in results {
+        match (own(named)?, tables.last_mut()) {
+            (table, Some((names, last))) if table == *last => names.push(&named.0),
+            (table, _) => tables.push((vec![&named.0], table)),
+        }
     }
-    for (name, _) in sheets.iter().flat_map(Table::columns) {
-        if table.column(name).is_none() {
-            let blank = |own: usize| Texts::repeat("", sheets[own].height());
-            let cells = stack(&|own| sheets[own].text(name).cloned().unwrap_or_else(|| blank(own)));
-            // Only what reads back as it was typed becomes a number, so `007` does not.
-            let number = |cell: &str| {
-                cell.parse()
-                    .ok()
-                    .filter(|number: &f64| number.abs() < 1e11 && number.to_string() == cell)
-            };
-            match cells.iter().map(number).collect::<Option<Vec<_>>>() {
-                Some(numbers) if name != "sample" => table.push(name, numbers),
-                _ => table.push(name, cells),
+    if let [(_, table)] = &tables[..] {
+        return Ok(table.clone());
+    }
+    let labelled = |(names, table): &(Vec<&str>, Table)| {
+        let label = match names[..] {
+            [first, _, .., last] => format!("{first} to {last}"),
+            _ => names.join("; "),
+        };
+        let columns = table.columns().iter().filter(|(name, _)| name != "comparison").cloned();
+        let start = Table::default().with("comparison", Texts::repeat(&label, table.height()));
+        columns.fold(start, |table, (name, column)| table.with(name, column))
+    };
+    Ok(stack(&Vec::from_iter(tables.iter().map(labelled))))
+}
+
+/// One table under the other. A column is text unless all that have it hold numbers.
+fn stack(tables: &[Table]) -> Table {
+    let mut stacked = Table::default();
+    for (name, _) in tables.iter().flat_map(Table::columns) {
+        let numbers = |table: &Table| match table.column(name) {
+            Some(Column::Number(cells)) => Some(cells.to_vec()),
+            Some(Column::Integer(cells)) => Some(cells.iter().map(|&cell| cell as f64).collect()),
+            Some(_) => None,
+            None => Some(vec![f64::NAN; table.height()]),
+        };
+        let spell = |cell: f64| if cell.is_nan() { String::new() } else { cell.to_string() };
+        let texts = |table: &Table| match table.text(name) {
+            Some(cells) => cells.clone(),
+            None => numbers(table).into_iter().flatten().map(spell).collect(),
+        };
+        if stacked.column(name).is_none() {
+            match tables.iter().map(numbers).collect::<Option<Vec<_>>>() {
+                Some(parts) => stacked.push(name, parts.concat()),
+                None => {
+                    stacked.push(name, Texts::concat(&Vec::from_iter(tables.iter().map(texts))))
+                }
             }
         }
     }
-    let mut push = |name: &str, value: fn(&SampleScaling) -> f64| {
-        let values = results.iter().flat_map(|(_, result)| {
-            let scaling = |sample: &String| {
-                result.summary.scaling_factors.iter().find(|own| own.sample == *sample)
-            };
-            result
-                .study
-                .sheet
-                .samples()
-                .iter()
-                .map(move |sample| scaling(sample).map_or(f64::NAN, value))
-        });
-        if table.column(name).is_none() {
-            table.push(name, Vec::from_iter(values));
-        }
-    };
-    push("library_size", |own| own.library_size);
-    push("norm_factor", |own| own.norm_factor);
-    push("size_factor", |own| own.size_factor);
-    table
+    stacked
 }
 
 /// What was done and noted. What holds for all comparisons stands once.
 fn methods(results: &[Named], is_batch: bool) -> Table {
     let mut rows = Vec::new();
     for (name, result @ Comparison { summary, study, .. }) in results {
-        let mut add = |item: &'static str, text: String| rows.push((name.as_str(), (item, text)));
+        let mut add = |item: &'static str, text: String| {
+            rows.push((name.as_str(), (item, without_folders(&text, &study.files))))
+        };
         add(
             "Comparison",
             format!("{}; {}.", summary.comparison.title, summary.comparison.direction),
@@ -153,8 +176,8 @@ fn methods(results: &[Named], is_batch: bool) -> Table {
         for note in &summary.notes {
             add(if summary.warnings.contains(note) { "Warning" } else { "Note" }, note.clone());
         }
-        for file in study.files.iter().filter_map(|file| file.file_name()) {
-            add("Input", file.to_string_lossy().into());
+        if !study.files.is_empty() {
+            add("Input", file_names(&study.files));
         }
         add("Program", format!("rnadelta {}, seed {}", summary.version, summary.seed));
     }

@@ -16,6 +16,7 @@ pub use numbers::Decimal;
 pub(crate) use sheet::label;
 pub use sheet::{Factor, Sheet};
 
+use crate::base::folders::without_folders;
 use crate::base::pick;
 use crate::{Matrix, Result, Table, Texts};
 
@@ -94,6 +95,14 @@ impl Study {
     /// Everything that reading had to say, warnings first.
     pub fn remarks(&self) -> Vec<String> {
         [&self.warnings[..], &self.notes].concat()
+    }
+
+    /// With only the names of files in its remarks, which results pass on to their readers.
+    pub(crate) fn without_folders(mut self) -> Self {
+        for remark in self.notes.iter_mut().chain(&mut self.warnings) {
+            *remark = without_folders(remark, &self.files);
+        }
+        self
     }
 
     /// A copy with these samples only; the others are listed as left out.

@@ -71,7 +71,7 @@ pub fn expand(
             );
         };
         if paths.len() == 1 {
-            notes.state(format!("Count files found in {}: {}.", path.display(), found.len()));
+            notes.state(format!("Count files found in the folder: {}.", found.len()));
         }
         files.extend(found);
     }

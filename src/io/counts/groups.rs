@@ -85,7 +85,7 @@ impl Groups {
                 Ok(Study { left_out: study.left_out.clone(), ..study.select(&samples[index])? }
                     .into())
             }
-            Members::Sums(sums, rows) => sums.part(&rows[index]).map(Arc::new),
+            Members::Sums(sums, rows) => Ok(sums.part(&rows[index])?.without_folders().into()),
             Members::Long(context, long, runs) => {
                 let rows: Vec<_> = runs[index].iter().cloned().flatten().collect();
                 // A sheet may list samples that only other groups have.
@@ -114,7 +114,7 @@ impl Groups {
                 if samples.as_ref().is_some_and(|samples| samples.row_names().is_empty()) {
                     too_few!("the sample sheet lists no sample of this group");
                 }
-                context.pivot(long, &rows, samples.as_ref(), progress).map(Arc::new)
+                Ok(context.pivot(long, &rows, samples.as_ref(), progress)?.without_folders().into())
             }
         }
     }
@@ -162,7 +162,7 @@ fn split_rows(context: Context, long: Long, by: &[String]) -> Result<Split<Membe
 
 fn split_samples(study: Study, by: &[String]) -> Result<Split<Members>> {
     let (labels, samples) = split_sheet(&study.sheet, by)?;
-    Ok((labels, Members::Wide(study.into(), samples)))
+    Ok((labels, Members::Wide(study.without_folders().into(), samples)))
 }
 
 fn split_sheet(sheet: &Sheet, by: &[String]) -> Result<Split<Vec<Vec<usize>>>> {

@@ -1,6 +1,7 @@
 //! The groups that samples are coloured and ordered by, which follow the design.
 
 use super::levels::Levels;
+use crate::base::folders::sample_names;
 use crate::base::pick;
 use crate::model::design::Terms;
 use crate::present::figure::{
@@ -27,6 +28,8 @@ pub(super) struct Group {
 /// Plots of samples, which need no comparison.
 pub struct SamplePlots<'a> {
     pub(crate) sheet: &'a Sheet,
+    /// The samples' names, without any folders.
+    pub(super) names: Vec<String>,
     /// The categories that the question is about.
     pub(super) factors: Vec<Levels>,
     /// The number that it is about, such as time.
@@ -44,6 +47,7 @@ impl<'a> SamplePlots<'a> {
     pub fn new(sheet: &'a Sheet, condition: Option<&str>, pair: Option<&str>) -> Result<Self> {
         Ok(Self {
             sheet,
+            names: sample_names(sheet.samples()),
             factors: Vec::from_iter(
                 condition.map(|column| Levels::new(sheet, column, &[])).transpose()?,
             ),
@@ -56,7 +60,7 @@ impl<'a> SamplePlots<'a> {
     }
 
     /// Follows the design of a result, whose columns the sheet has.
-    pub(super) fn following(sheet: &'a Sheet, result: &Comparison) -> Result<Self> {
+    pub(crate) fn following(sheet: &'a Sheet, result: &Comparison) -> Result<Self> {
         let summary = &result.summary;
         let first = [&summary.comparison.reference, &summary.comparison.target];
         let first: Vec<_> = first.into_iter().flatten().map(String::as_str).collect();
@@ -183,7 +187,7 @@ impl<'a> SamplePlots<'a> {
             total if total == samples.len() => format!("{} samples", thousands(total)),
             total => format!("{} of {} samples", samples.len(), thousands(total)),
         };
-        Axis::names(title, pick(self.sheet.samples(), samples), LONGEST_NAME)
+        Axis::names(title, pick(&self.names, samples), LONGEST_NAME)
     }
 
     /// One point for each sample of a group.
@@ -194,7 +198,7 @@ impl<'a> SamplePlots<'a> {
             .symbol(group.symbol)
             .size(if x.len() > MANY { 5.0 } else { 8.0 })
             .opacity(0.85)
-            .hover(pick(self.sheet.samples(), &group.samples))
+            .hover(pick(&self.names, &group.samples))
             .link(Link::Samples(group.samples.iter().copied().map(Some).collect()))
     }
 

@@ -142,10 +142,7 @@ impl SamplePlots<'_> {
         );
         let samples = pick(&samples, &tree.order);
         let figure = figure
-            .axes(
-                self.axis(&samples),
-                Axis::names("", pick(self.sheet.samples(), &samples), LONGEST_NAME),
-            )
+            .axes(self.axis(&samples), Axis::names("", pick(&self.names, &samples), LONGEST_NAME))
             .lines(0.85 * samples.len().clamp(18, 30) as f64)
             .mark(Mark::tiles(samples.len(), cells.data.into(), ramp));
         crowned(figure, self.design_bars(&samples).unwrap_or_default(), &tree, &self.palette)

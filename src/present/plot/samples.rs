@@ -57,7 +57,7 @@ impl SamplePlots<'_> {
             None => self.points(group, x, y),
         };
         let flagged = &flagged[..flagged.len().min(MOST_FLAGS)];
-        let names = pick(&abridge(self.sheet.samples(), LONGEST_NAME), flagged);
+        let names = pick(&abridge(&self.names, LONGEST_NAME), flagged);
         let caption = format!(
             "From the variance-stabilised counts of the {} most variable genes. A sample far from its group may be \
              mislabelled or of poor quality.",

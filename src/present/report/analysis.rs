@@ -67,8 +67,7 @@ impl<'a> Analysis<'a> {
             ("Gene sets", self.set_files),
             ("Gene lengths", self.length_files),
         ];
-        page.inputs =
-            files.into_iter().flat_map(|(role, files)| super::named_files(role, files)).collect();
+        page.inputs = files.map(|(role, files)| (role, files.to_vec())).into();
         page.html(progress)
     }
 

@@ -9,6 +9,7 @@ use crate::analysis::batch::Batch;
 use crate::base::runtime::Progress;
 use crate::present::figure::thousands;
 use crate::present::plot::{self, Plot, Plots};
+use crate::present::samples::cells;
 use crate::{Comparison, Result, Table};
 
 /// The top of the page repeats so many of the comparisons' own warnings.
@@ -148,10 +149,8 @@ impl Analysis<'_> {
             .into(),
         );
         push("samples", count(|result| result.summary.samples.used.len()));
-        let cells = self
-            .results
-            .iter()
-            .map(|result| Some(comparison::cells(&result.study.sheet)?.iter().sum::<i64>()));
+        let cells =
+            self.results.iter().map(|result| Some(cells(&result.study.sheet)?.iter().sum::<i64>()));
         if let Some(cells) = cells.collect::<Option<Vec<_>>>() {
             push("cells", cells.into());
         }

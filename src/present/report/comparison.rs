@@ -9,11 +9,8 @@ use crate::analysis::options::Method;
 use crate::base::runtime::Progress;
 use crate::present::figure::{Figure, thousands};
 use crate::present::plot::{Cohort, Plot, Plots};
-use crate::study::Sheet;
-use crate::{Comparison, Result, Table};
-
-/// The sheet column in which sums of single cells have their number of cells.
-const CELLS: &str = "n_cells";
+use crate::present::samples::{cells, shared_columns};
+use crate::{Comparison, Result};
 
 /// The page of a comparison that is not one of many.
 pub(super) fn alone(plots: &Plots, progress: &Progress) -> Result<Page> {
@@ -91,24 +88,10 @@ pub(super) fn samples_section(plots: &Plots, progress: &Progress) -> Result<Sect
     Ok(Section::new("Samples", draw(plots, &Cohort::PLOTS, progress)?).grid(grid))
 }
 
-/// The number of single cells in each sample, where they were summed.
-pub(super) fn cells(sheet: &Sheet) -> Option<Vec<i64>> {
-    sheet.column(CELLS).ok()?.iter().map(|cell| cell.parse().ok()).collect()
-}
-
-/// A sheet may hold much that is private, so only the columns of the design are shown.
 pub(super) fn sample_grid(cohort: &Cohort, reads: Vec<f64>, sizes: Option<&[f64]>) -> Grid {
-    let sheet = cohort.plots.sheet;
     let whole = |values: &[f64]| Vec::from_iter(values.iter().map(|value| value.round() as i64));
-    let mut table = Table::default().with("sample", sheet.samples().to_vec());
-    cells(sheet).into_iter().for_each(|cells| table.push(CELLS, cells));
-    table.push("reads", whole(&reads));
+    let mut table = shared_columns(&cohort.plots).with("reads", whole(&reads));
     sizes.into_iter().for_each(|sizes| table.push("effective_size", whole(sizes)));
-    for name in cohort.plots.columns() {
-        if let (Ok(cells), None) = (sheet.column(name), table.column(name)) {
-            table.push(name, cells.to_vec());
-        }
-    }
     Grid::new("samples", "samples", "a sample", table.columns().iter().cloned())
 }
 

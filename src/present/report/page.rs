@@ -2,12 +2,14 @@
 
 use std::cell::RefCell;
 use std::collections::HashMap;
+use std::path::PathBuf;
 
 use askama::Template;
 use rayon::prelude::*;
 
 use super::methods::Methods;
 use super::pack::pack;
+use crate::base::folders::{file_names, sample_names, without_folders};
 use crate::base::runtime::Progress;
 use crate::present::figure::Figure;
 use crate::{Column, Result};
@@ -25,7 +27,7 @@ pub(crate) struct Page {
     pub methods: Methods,
     pub settings: Vec<(String, String)>,
     /// The files that were read, by their role.
-    pub inputs: Vec<(String, String)>,
+    pub inputs: Vec<(&'static str, Vec<PathBuf>)>,
     /// Named pages, of which the reader chooses one to see below this one.
     pub comparisons: Vec<(String, Page)>,
 }
@@ -34,6 +36,8 @@ pub(crate) struct Page {
 #[template(path = "page.html", config = "src/present/report/assets/askama.toml")]
 struct Document<'a> {
     page: &'a Page,
+    /// The names of the page's files, by their role.
+    inputs: Vec<(&'static str, String)>,
     /// Each piece of packed data with its number, so that comparisons share what is the same.
     store: RefCell<HashMap<String, usize>>,
 }
@@ -99,10 +103,28 @@ impl Page {
         Self { warnings, notes, ..self }
     }
 
-    pub fn html(&self, progress: &Progress) -> Result<Vec<u8>> {
+    pub fn html(mut self, progress: &Progress) -> Result<Vec<u8>> {
         progress.advance(0)?;
-        let document = Document { page: self, store: RefCell::default() };
+        self.hide_folders(&Vec::from_iter(self.inputs.iter().flat_map(|(_, own)| own.clone())));
+        let given = self.inputs.iter().filter(|(_, files)| !files.is_empty());
+        let inputs = given.map(|(role, files)| (*role, file_names(files))).collect();
+        let document = Document { page: &self, inputs, store: RefCell::default() };
         Ok(document.render().expect("the page is written to memory").into_bytes())
+    }
+
+    fn hide_folders(&mut self, files: &[PathBuf]) {
+        let settings = self.settings.iter_mut().map(|(name, value)| {
+            // A stored result no longer knows its files.
+            if name == "variability" {
+                *value = file_names(&[PathBuf::from(&value)]);
+            }
+            value
+        });
+        let remarks = self.warnings.iter_mut().chain(&mut self.notes);
+        for text in remarks.chain(&mut self.methods.paragraphs).chain(settings) {
+            *text = without_folders(text, files);
+        }
+        self.comparisons.iter_mut().for_each(|(_, page)| page.hide_folders(files));
     }
 }
 
@@ -156,8 +178,11 @@ impl Grid {
         hint: &'static str,
         columns: impl Iterator<Item = (String, Column)>,
     ) -> Self {
-        let column = |(name, column)| {
+        let column = |(name, column): (String, Column)| {
             let (class, cells) = match column {
+                Column::Text(cells) if name == "sample" => {
+                    ("text", pack(&sample_names(&Vec::from_iter(cells.iter().map(String::from)))))
+                }
                 Column::Text(cells) => ("text", pack(&cells)),
                 Column::Number(cells) => ("number", pack(&&cells[..])),
                 Column::Integer(cells) => ("integer", pack(&cells)),
