@@ -3,6 +3,7 @@
 mod comparison;
 mod curves;
 mod model;
+mod omitted;
 mod prepared;
 pub mod record;
 mod remarks;
@@ -10,7 +11,6 @@ mod residuals;
 mod stored;
 mod summary;
 mod two_groups;
-mod unused;
 
 use std::sync::Arc;
 

@@ -2,15 +2,15 @@
 
 use std::sync::{Arc, Mutex};
 
-use super::comparison::{Conclusion, calls};
+use super::comparison::Conclusion;
 use super::prepared::{Levels, Prepared};
-use super::record::{FitRecord, OmittedColumn};
-use super::{Comparison, Direction, GeneResiduals, remarks, unused};
+use super::record::FitRecord;
+use super::{Comparison, Direction, GeneResiduals, remarks};
 use crate::analysis::options::{Filter, HiddenVariation, Method, Normalization, Options, Question};
 use crate::base::error::{misuse, too_few};
 use crate::base::notes::Notes;
 use crate::base::runtime::Progress;
-use crate::methods::{Findings, Observations, Status, nb};
+use crate::methods::{Observations, Status, nb};
 use crate::model::design::{Contrast, Design, SubjectEffect, Terms};
 use crate::model::variability;
 use crate::study::Study;
@@ -18,7 +18,7 @@ use crate::{Result, Table};
 
 /// A study fitted by `nb`, ready to test any contrast.
 pub struct Model {
-    prepared: Prepared,
+    pub(super) prepared: Prepared,
     options: Options,
     terms: Terms,
     design: Design,
@@ -97,15 +97,16 @@ impl Model {
         };
         let groups = condition.map_or_else(|| terms.groups(), |factor| factor.codes);
         let mut prepared = Prepared::new(study, options, smallest_group, notes, progress)?;
-        // The residuals of related samples are no fair picture of the contrast, so nothing is learnt from them.
+        // The residuals of alike replicates are no fair picture of the contrast, so nothing is learnt from them.
         let mut hidden_variation =
             options.hidden_variation.unwrap_or_default() == HiddenVariation::Auto;
         let mut variability = options.variability();
-        if prepared.has_related_samples && hidden_variation && options.dispersion.is_none() {
-            prepared
-                .notes
-                .state("The samples are not independent, so only the classical analysis was run.");
-            (hidden_variation, variability) = (false, "off");
+        if prepared.has_alike_replicates && hidden_variation && options.dispersion.is_none() {
+            prepared.notes.state(
+                "Some replicates are far more alike than the others, so hidden variation was not looked for.",
+            );
+            hidden_variation = false;
+            variability = options.variability.as_deref().unwrap_or("off");
         }
         let settings = nb::Settings {
             dispersion: options.dispersion,
@@ -212,12 +213,13 @@ impl Model {
         } = self.outcome(&asked, progress)?;
         let (Asked { options, terms, contrast, .. }, study) = (&asked, &self.prepared.study);
         let roles = terms.roles();
-        let unused = unused::find(&study.sheet, &roles, &self.design, &diagnostics);
-        let mut omitted = Vec::new();
-        for column in unused.iter().filter(|column| column.leans) {
-            omitted.extend(self.add_covariate(&asked, column, &findings, progress)?);
-        }
-        let matches = unused.into_iter().flat_map(|column| column.matches).collect();
+        let review = self.prepared.unused.review(
+            &self.prepared,
+            options,
+            &diagnostics,
+            &findings.p_value,
+            progress,
+        )?;
         let context = remarks::nb::Context {
             samples: &study.counts.samples,
             subjects: roles.subject.as_deref().zip(asked.subjects),
@@ -226,10 +228,11 @@ impl Model {
                 .condition
                 .as_deref()
                 .filter(|name| options.question.contrast.is_empty() && terms.interacts(name)),
-            matches,
-            omitted,
+            matches: review.matches,
+            omitted: review.omitted,
         };
-        let (record, notes, tables) = remarks::nb::account(&diagnostics, context);
+        let (record, mut notes, tables) = remarks::nb::account(&diagnostics, context);
+        notes.extend(review.notes);
         let residuals = coordinates.map(|own| GeneResiduals {
             rows: self.prepared.rows.clone(),
             statistics: own.statistics,
@@ -252,43 +255,6 @@ impl Model {
             ..asked.direction.clone()
         };
         Ok(Comparison::new(&self.prepared, options, direction, &contrast.groups, conclusion))
-    }
-
-    /// How many calls remain with one more covariate, if that is under half of them.
-    fn add_covariate(
-        &self,
-        asked: &Asked,
-        column: &unused::UnusedColumn,
-        findings: &Findings,
-        progress: &Progress,
-    ) -> Result<Option<(OmittedColumn, usize)>> {
-        const FEW_CALLS: usize = 10;
-        let before = calls(&findings.p_value, asked.options.call_rule());
-        let total = before.iter().filter(|&&called| called).count();
-        if total < FEW_CALLS {
-            return Ok(None);
-        }
-        let mut options = Options { assume_independent: true, ..asked.options.clone() };
-        options.covariates.push(column.covariate.clone());
-        let refit = Self::fit_for(self.prepared.study.clone(), &options, &progress.silent())
-            .and_then(|model| {
-                Ok((model.outcome(&model.ask(&options.question)?, &progress.silent())?, model))
-            });
-        // A column that cannot be told from the contrast cannot be added.
-        let Ok((outcome, model)) = refit else { return progress.advance(0).map(|()| None) };
-        let survives = |&(row, called): &(&usize, bool)| {
-            called && self.prepared.rows.binary_search(row).is_ok_and(|gene| before[gene])
-        };
-        let surviving = |p_values: &[f64]| {
-            let after = model.prepared.rows.iter().zip(calls(p_values, options.call_rule()));
-            after.filter(survives).count()
-        };
-        let omitted = OmittedColumn {
-            column: column.matches[0].column.clone(),
-            surviving_calls: surviving(&outcome.findings.p_value),
-            surviving_classical_calls: surviving(&outcome.classical_p_values),
-        };
-        Ok((2 * omitted.surviving_calls < total).then_some((omitted, total)))
     }
 
     /// Each tested gene's deviance and maximum-likelihood log2 coefficients, apart from the blocks.

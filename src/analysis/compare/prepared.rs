@@ -2,6 +2,7 @@
 
 use std::sync::{Arc, OnceLock};
 
+use super::omitted::Unused;
 use crate::analysis::options::{Filter, Options};
 use crate::analysis::qc;
 use crate::base::error::{quoted, refuse, too_few};
@@ -61,7 +62,7 @@ impl<'a> Levels<'a> {
 }
 
 /// A study with its genes filtered and its libraries sized.
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub(super) struct Prepared {
     pub study: Arc<Study>,
     pub sizes: Arc<Sizes>,
@@ -69,8 +70,10 @@ pub(super) struct Prepared {
     pub rows: Vec<usize>,
     /// The mean normalised count of every gene.
     pub base_means: Vec<f64>,
-    /// Whether samples that the design takes as independent are evidently not.
-    pub has_related_samples: bool,
+    /// Whether the counts alone show replicates that are not independent.
+    pub has_alike_replicates: bool,
+    /// The sheet's columns that the design does not use.
+    pub unused: Arc<Unused>,
     pub notes: Notes,
     names: OnceLock<Option<Texts>>,
 }
@@ -113,7 +116,6 @@ impl Prepared {
         )?);
         let screening = qc::check_samples(&study, &sizes, &libraries, &rows, options, progress)?;
         notes.extend(screening.notes);
-        let has_related_samples = screening.is_overruled || screening.has_undeclared_pairs;
         // Methods keep many short lists for each gene, and reserve only their matrices fallibly.
         memory::check_room::<[f64; FIT_VALUES_PER_GENE]>(rows.len())?;
         let base_means = sizes.base_means(counts);
@@ -122,7 +124,8 @@ impl Prepared {
             sizes,
             rows,
             base_means,
-            has_related_samples,
+            has_alike_replicates: screening.has_alike_replicates,
+            unused: Unused::new(screening.unused).into(),
             notes,
             names: OnceLock::new(),
         })

@@ -1,8 +1,10 @@
 //! Libraries that were copied or sequenced twice.
 
+use std::sync::OnceLock;
+
 use rayon::prelude::*;
 
-use super::layout::Layout;
+use super::layout::{Groups, Layout};
 use super::panel::{Panel, column};
 use super::{Checks, Flag, listed};
 use crate::base::error::message;
@@ -131,14 +133,29 @@ pub(super) fn check(panel: &Panel, layout: &Layout, technical: bool, checks: &mu
     let has_replicates = 4 * alone <= layout.order.len();
     let cells = if has_replicates { &layout.replicates } else { &layout.cells };
     let is_in_place = |sample: &usize| !checks.has(*sample, Flag::WrongCondition);
-    let among = |sample: usize, except: usize| {
-        let others = cells.with(sample).iter().copied().filter(is_in_place);
+    // Other replicates that agree with the pair in each of the `columns` in which the pair agrees.
+    let among = |sample: usize, except: usize, columns: &[&Groups]| {
+        let agrees = |&other: &usize| {
+            columns.iter().all(|own| own.share(sample, other) || !own.share(sample, except))
+        };
+        let others = cells.with(sample).iter().copied().filter(is_in_place).filter(agrees);
         let others: Vec<_> = others.filter(|&other| other != sample && other != except).collect();
         let others = evenly(&others, REFERENCES).into_iter();
         Usual::of(others.filter_map(|other| Difference::between(panel, sample, other)))
     };
     let neighbours = Usual::of(pairs.iter().map(|&(_, difference)| difference));
-    let judge = |&([a, b], pair): &([usize; 2], Difference)| {
+    let residuals = OnceLock::new();
+    // What is left of the differences in a sample's cell beside a pattern that recurs in another cell.
+    let unshared = |sample: usize| {
+        let residuals = residuals.get_or_init(|| panel.scaled_residuals(cells));
+        let others = evenly(&layout.order, OTHER_PAIRS)
+            .into_iter()
+            .filter(|&other| !cells.share(sample, other));
+        let correlations =
+            others.map(|other| residuals.column(sample).dot(&residuals.column(other)));
+        (1.0 - correlations.fold(0.0, f64::max).powi(2)).max(0.0).sqrt()
+    };
+    let judge = |&([a, b], pair): &([usize; 2], Difference), columns: &[&Groups]| {
         let are_replicates = layout.replicates.share(a, b);
         if pair.is_copy {
             let is_certain = layout.cells.share(a, b) || pair.noise_ratio < IDENTICAL;
@@ -157,17 +174,28 @@ pub(super) fn check(panel: &Panel, layout: &Layout, technical: bool, checks: &mu
             Usual::of(others.map(|&(_, difference)| difference).take(OTHER_PAIRS))
         };
         // Groups may differ in variance, so another group speaks only against mere counting noise.
-        let own = among(a, b);
+        let own = among(a, b, columns);
         let usual = match own {
             Some(own) if own.is_clear(pair) || pair.noise_ratio >= RESEQUENCED => own,
             _ => elsewhere().filter(|_| pair.noise_ratio < RESEQUENCED)?,
         };
-        match usual.dwarfs(pair) && !individuals.share(a, b) {
+        // Two cell lines in every group make the samples of a line alike, but not dependent.
+        let is_dwarfed =
+            usual.dwarfs(pair) && Usual { cv: usual.cv * unshared(a), ..usual }.dwarfs(pair);
+        match is_dwarfed && !individuals.share(a, b) {
             true => Some(Verdict::OneIndividual),
             false => usual.exceeds_counting(pair).then_some(Verdict::Suspect),
         }
     };
-    let verdicts: Vec<_> = pairs.par_iter().with_min_len(8).map(judge).collect();
+    // An unused column may explain why two samples are alike. That lifts the objection, and no more.
+    let factors = checks.unused.iter().filter(|column| column.large_share().is_some());
+    let factors: Vec<_> = factors.map(|column| &column.labels).collect();
+    let both = |pair| {
+        let alone = judge(pair, &[]);
+        (alone, alone.and_then(|_| judge(pair, &factors)))
+    };
+    let (alone, verdicts): (Vec<_>, Vec<_>) = pairs.par_iter().with_min_len(8).map(both).unzip();
+    checks.has_alike_replicates = alone.iter().flatten().any(|&own| own != Verdict::Suspect);
 
     for verdict in [Verdict::Copy, Verdict::OneIndividual, Verdict::Suspect] {
         let found = pairs.iter().zip(&verdicts).filter(|(_, own)| **own == Some(verdict));

@@ -2,7 +2,7 @@
 
 use crate::Result;
 use crate::base::group;
-use crate::model::design::Roles;
+use crate::model::design::{Contrast, Specification, Terms};
 use crate::study::{Factor, Sheet};
 
 /// Cells with fewer samples than this on average have too few replicates to compare.
@@ -36,15 +36,25 @@ impl Groups {
     pub fn share(&self, a: usize, b: usize) -> bool {
         self.of[a] == self.of[b]
     }
+
+    /// The samples that share both a group here and one in `other`.
+    pub fn split(&self, order: &[usize], other: &Self) -> Self {
+        Self::new(order, |sample| (self.of[sample], other.of[sample]))
+    }
+
+    /// Each sample with the next in its group.
+    pub fn neighbours(&self) -> Vec<[usize; 2]> {
+        self.members.iter().flat_map(|own| own.windows(2).map(|two| [two[0], two[1]])).collect()
+    }
 }
 
 /// A column of the sheet that the design uses.
-pub(super) struct Role<'a> {
-    pub column: &'a str,
+pub(super) struct Role {
+    pub column: String,
     pub factor: Factor,
 }
 
-impl Role<'_> {
+impl Role {
     pub fn label(&self, sample: usize) -> &str {
         &self.factor.levels[self.factor.codes[sample]]
     }
@@ -53,36 +63,65 @@ impl Role<'_> {
 /// The design, as far as the checks need it.
 pub(super) struct Layout<'a> {
     pub sheet: &'a Sheet,
+    pub terms: &'a Terms,
     /// The samples by name, so that no check depends on the order of the columns.
     pub order: Vec<usize>,
-    pub condition: Option<Role<'a>>,
-    pub subject: Option<Role<'a>>,
+    pub condition: Option<Role>,
+    pub subject: Option<Role>,
     /// Samples that agree in the condition, and in as many other categories as leave enough in each cell.
     pub cells: Groups,
     /// Samples that agree in every column of the design but the individual.
     pub replicates: Groups,
+    /// Samples that agree in every column that the question is about.
+    pub tested: Groups,
+    /// Whether the design declares no individuals, so that an unused column may name them.
+    pub seeks_individuals: bool,
 }
 
 impl<'a> Layout<'a> {
+    /// `terms` are those that were `asked` for, and `contrast` is the question, if there is one.
     pub fn new(
         sheet: &'a Sheet,
-        condition: Option<&'a str>,
-        subject: Option<&'a str>,
-        roles: &'a Roles,
+        terms: &'a Terms,
+        asked: Specification,
+        contrast: &[String],
     ) -> Result<Self> {
+        let roles = terms.roles();
+        // A fit that has no question yet may be asked about any column.
+        let about = match contrast {
+            [] => Vec::from_iter(asked.condition.map(str::to_owned)),
+            texts => Contrast::parse(terms, texts)?.columns(terms),
+        };
+        let is_tested = |name: &&String| about.is_empty() || about.contains(name);
+        let condition =
+            match (asked.condition, &Vec::from_iter(roles.factors.iter().filter(is_tested))[..]) {
+                (Some(condition), _) => {
+                    Some(condition).filter(|&own| roles.numbers.iter().all(|name| name != own))
+                }
+                (None, &[only]) => Some(only.as_str()),
+                (None, _) => None,
+            };
+        let subject = roles.subject.as_deref().or(asked.pair);
         let mut order: Vec<_> = (0..sheet.samples().len()).collect();
         order.sort_by_key(|&sample| &sheet.samples()[sample]);
-        let role = |column: &'a str| sheet.factor(column).map(|factor| Role { column, factor });
+        let tested = roles.columns().filter(is_tested).map(|name| sheet.column(name));
+        let tested: Vec<_> = tested.collect::<Result<_>>()?;
+        let tested =
+            Groups::new(&order, |sample| Vec::from_iter(tested.iter().map(|cells| &cells[sample])));
+        let seeks_individuals = subject.is_none() && tested.members.len() > 1;
+        let role = |column: &str| {
+            sheet.factor(column).map(|factor| Role { column: column.to_owned(), factor })
+        };
         let (condition, mut subject) =
             (condition.map(role).transpose()?, subject.map(role).transpose()?);
         let mut cells =
             Groups::new(&order, |sample| condition.as_ref().map(|own| own.label(sample)));
         let is_other = |column: &&String| {
-            [&condition, &subject].into_iter().flatten().all(|own| own.column != *column)
+            [&condition, &subject].into_iter().flatten().all(|own| own.column != **column)
         };
         let others = roles.factors.iter().filter(is_other).map(|column| role(column));
         let mut others: Vec<_> = others.collect::<Result<_>>()?;
-        others.sort_by_key(|own| (own.factor.levels.len(), own.column));
+        others.sort_by_key(|own| (own.factor.levels.len(), own.column.clone()));
         let split = |groups: &Groups, by: &Role| {
             Groups::new(&order, |sample| (groups.of[sample], by.factor.codes[sample]))
         };
@@ -104,7 +143,17 @@ impl<'a> Layout<'a> {
             let values = sheet.column(column)?;
             replicates = Groups::new(&order, |sample| (replicates.of[sample], &values[sample]));
         }
-        Ok(Self { sheet, order, condition, subject, cells, replicates })
+        Ok(Self {
+            sheet,
+            terms,
+            order,
+            condition,
+            subject,
+            cells,
+            replicates,
+            tested,
+            seeks_individuals,
+        })
     }
 
     pub fn name(&self, sample: usize) -> &'a str {

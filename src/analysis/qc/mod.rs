@@ -7,21 +7,21 @@ mod layout;
 mod overview;
 mod panel;
 mod quality;
-mod repeats;
-
 mod sex;
+mod unused;
 
 use std::collections::BTreeMap;
 
-use layout::{Groups, Layout};
+use layout::Layout;
 pub use overview::{Qc, QcOptions, qc};
 use panel::Panel;
+pub(crate) use unused::{UnusedColumn, advice};
 
 use crate::analysis::options::{Method, Options};
 use crate::base::error::{Message, message};
 use crate::base::notes::Notes;
 use crate::base::runtime::Progress;
-use crate::model::design::{Contrast, Terms};
+use crate::model::design::Terms;
 use crate::model::normalize::Sizes;
 use crate::study::Study;
 use crate::{Error, Result};
@@ -74,7 +74,9 @@ struct Checks {
     identity: Vec<f64>,
     /// Why the samples cannot be taken as independent replicates.
     objections: Vec<Message>,
-    has_undeclared_pairs: bool,
+    /// Whether the counts alone show replicates that are one library or one individual.
+    has_alike_replicates: bool,
+    unused: Vec<UnusedColumn>,
     notes: Notes,
     /// What could not be checked.
     remarks: Vec<String>,
@@ -82,13 +84,20 @@ struct Checks {
 
 impl Checks {
     /// Runs every check that needs no question. `technical` says that replicates may be one library.
-    fn run(study: &Study, reads: &[f64], panel: &Panel, layout: &Layout, technical: bool) -> Self {
+    fn run(
+        study: &Study,
+        reads: &[f64],
+        panel: &Panel,
+        layout: &Layout,
+        technical: bool,
+    ) -> Result<Self> {
         let mut checks = Self {
             flags: vec![BTreeMap::new(); reads.len()],
             scatter: vec![f64::NAN; reads.len()],
             identity: vec![f64::NAN; reads.len()],
             objections: Vec::new(),
-            has_undeclared_pairs: false,
+            has_alike_replicates: false,
+            unused: Vec::new(),
             notes: Notes::default(),
             remarks: Vec::new(),
         };
@@ -107,9 +116,12 @@ impl Checks {
                 panel.genes()
             ));
         }
+        if !technical {
+            checks.unused = unused::scan(panel, layout, &mut checks)?;
+        }
         copies::check(panel, layout, technical, &mut checks);
         sex::check(&study.counts, reads, layout, &mut checks);
-        checks
+        Ok(checks)
     }
 
     fn flag(&mut self, sample: usize, flag: Flag, better: &str) {
@@ -134,10 +146,9 @@ impl Checks {
 /// What the checks before a comparison leave for it.
 pub(crate) struct Screening {
     pub notes: Notes,
-    /// Replicates look like copies or like one individual's, and the comparison goes on all the same.
-    pub is_overruled: bool,
-    /// A column that the design does not use pairs alike samples across the groups.
-    pub has_undeclared_pairs: bool,
+    /// Whether the counts alone, without any unused column, show replicates that are not independent.
+    pub has_alike_replicates: bool,
+    pub unused: Vec<UnusedColumn>,
 }
 
 /// The checks that come before every comparison. `rows` are the genes that passed the filter, and
@@ -151,37 +162,12 @@ pub(crate) fn check_samples(
     progress: &Progress,
 ) -> Result<Screening> {
     progress.advance(0)?;
-    let sheet = &study.sheet;
-    let terms = Terms::new(sheet, options.specification(), &mut Notes::default())?;
-    let roles = terms.roles();
-    // A fit that has no question yet may be asked about any column.
-    let asked = match &options.question.contrast[..] {
-        [] => Vec::from_iter(options.condition.clone()),
-        texts => Contrast::parse(&terms, texts).map(|own| own.columns(&terms)).unwrap_or_default(),
-    };
-    let is_tested = |name: &&String| asked.is_empty() || asked.contains(name);
-    let only_tested = Vec::from_iter(roles.factors.iter().filter(is_tested));
-    let condition = match (&options.condition, &only_tested[..]) {
-        (Some(condition), _) => Some(condition).filter(|own| !roles.numbers.contains(own)),
-        (None, &[only]) => Some(only),
-        (None, _) => None,
-    };
-    let declared = roles.subject.as_ref().or(options.pair.as_ref());
-    let layout =
-        Layout::new(sheet, condition.map(String::as_str), declared.map(String::as_str), &roles)?;
+    let asked = options.specification();
+    let terms = Terms::new(&study.sheet, asked, &mut Notes::default())?;
+    let layout = Layout::new(&study.sheet, &terms, asked, &options.question.contrast)?;
     let panel = Panel::new(&study.counts, sizes, rows, SCREEN_GENES)?;
     let technical = !matches!(options.method(), Method::Nb | Method::Bayes);
-    let mut checks = Checks::run(study, reads, &panel, &layout, technical);
-    if !technical && declared.is_none() {
-        let columns = roles.columns().filter(is_tested).map(|name| sheet.column(name));
-        let columns: Vec<_> = columns.collect::<Result<_>>()?;
-        let tested = Groups::new(&layout.order, |sample| {
-            Vec::from_iter(columns.iter().map(|cells| &cells[sample]))
-        });
-        let unused: Vec<_> =
-            sheet.names().filter(|name| roles.columns().all(|own| own != name)).collect();
-        repeats::check(&panel, &layout, &unused, &tested, &mut checks);
-    }
+    let checks = Checks::run(study, reads, &panel, &layout, technical)?;
     match checks.objections.first() {
         Some(Message { text, options: named }) if !technical && !options.assume_independent => {
             let mut refusal = message!(
@@ -191,10 +177,10 @@ pub(crate) fn check_samples(
             refusal.options.splice(..0, named.iter().copied());
             Err(Error::Input(refusal))
         }
-        objection => Ok(Screening {
-            is_overruled: objection.is_some(),
-            has_undeclared_pairs: checks.has_undeclared_pairs,
+        _ => Ok(Screening {
             notes: checks.notes_with_objections(),
+            has_alike_replicates: checks.has_alike_replicates,
+            unused: checks.unused,
         }),
     }
 }

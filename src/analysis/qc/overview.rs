@@ -4,14 +4,14 @@ use serde::{Deserialize, Serialize};
 
 use super::layout::{Groups, Layout};
 use super::panel::Panel;
-use super::{Checks, Flag, repeats, sex};
+use super::{Checks, Flag, advice, sex};
 use crate::analysis::compare::Stored;
 use crate::base::error::{misuse, too_few};
 use crate::base::runtime::Progress;
 use crate::math::basis::dot;
 use crate::math::order::nth;
 use crate::math::pca::{components, most_variable};
-use crate::model::design::Roles;
+use crate::model::design::{Specification, Terms};
 use crate::model::filter;
 use crate::model::normalize::{Scaling, Sizes, library_sizes};
 use crate::model::transform::Vst;
@@ -89,8 +89,13 @@ pub fn qc(study: &Study, options: &QcOptions, progress: &Progress) -> Result<Qc>
     if counts.width() < 2 {
         too_few!("there is only one sample, and the checks compare samples with each other");
     }
-    let roles = Roles::default();
-    let layout = Layout::new(sheet, options.condition.as_deref(), options.pair.as_deref(), &roles)?;
+    let asked = Specification {
+        condition: options.condition.as_deref(),
+        pair: options.pair.as_deref(),
+        ..Specification::default()
+    };
+    let terms = Terms::new(sheet, asked, &mut Default::default())?;
+    let layout = Layout::new(sheet, &terms, asked, &[])?;
     let reads = library_sizes(study)?;
     let rows = Some(filter::auto(counts, &reads, 2.0)).filter(|rows| !rows.is_empty());
     let rows = rows.unwrap_or_else(|| filter::none(counts));
@@ -98,10 +103,9 @@ pub fn qc(study: &Study, options: &QcOptions, progress: &Progress) -> Result<Qc>
 
     progress.stage("Checking samples", counts.width());
     let panel = Panel::new(&study.counts, &sizes, &rows, GENES)?;
-    let mut checks = Checks::run(study, &reads, &panel, &layout, false);
-    if let (Some(condition), None) = (&layout.condition, &layout.subject) {
-        let unused: Vec<_> = sheet.names().filter(|&name| name != condition.column).collect();
-        repeats::check(&panel, &layout, &unused, &layout.cells, &mut checks);
+    let mut checks = Checks::run(study, &reads, &panel, &layout, false)?;
+    if layout.condition.is_some() {
+        checks.notes.extend(advice(&checks.unused, &[]));
     }
     if layout.condition.is_none() {
         checks.remarks.push(

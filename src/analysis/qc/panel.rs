@@ -3,10 +3,12 @@
 use nalgebra::DMatrix;
 use rayon::prelude::*;
 
+use super::layout::Groups;
 use crate::Result;
 use crate::base::memory::try_zeros;
-use crate::math::dense::gram;
+use crate::math::dense::{gram, row_squares};
 use crate::math::lanes::ln_in_place;
+use crate::math::order::median;
 use crate::model::normalize::Sizes;
 use crate::study::Counts;
 
@@ -70,6 +72,26 @@ impl Panel {
         let mut logs = self.logs.select_columns(samples);
         centre(&mut logs);
         logs
+    }
+
+    /// What the cells leave of each sample, with genes on one scale, as columns of length one.
+    pub fn scaled_residuals(&self, cells: &Groups) -> DMatrix<f64> {
+        let mut residuals = self.logs.clone();
+        for cell in &cells.members {
+            let own = self.residuals(cell);
+            for (index, &sample) in cell.iter().enumerate() {
+                residuals.column_mut(sample).copy_from_slice(column(&own, index));
+            }
+        }
+        let squares = row_squares(&residuals);
+        let floor = median(&squares) + f64::MIN_POSITIVE;
+        let scales = nalgebra::DVector::from_iterator(
+            squares.len(),
+            squares.iter().map(|square| (floor / (square + floor)).sqrt()),
+        );
+        residuals.column_iter_mut().for_each(|mut sample| sample.component_mul_assign(&scales));
+        to_unit_columns(&mut residuals);
+        residuals
     }
 }
 
