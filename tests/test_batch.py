@@ -67,7 +67,7 @@ def test_by_gives_each_group_its_own_result():
     assert apart.table.equals(results.table)
     with pytest.raises(rd.InputError, match="no comparison could be made"):
         rd.compare(long.filter(tissue="lung"), by="tissue", **QUESTION)
-    with pytest.raises(rd.InputError, match=r"'liver'.*--absent-as-zero"):
+    with pytest.raises(rd.InputError, match=r"'liver'.*absent_as_zero=True"):
         rd.compare(long[1:], by="tissue", **QUESTION)
 
 

@@ -197,9 +197,9 @@ def test_the_seed_alone_decides_the_bits(small):
 
 
 def test_what_the_model_cannot_do_is_refused(small):
-    with pytest.raises(rd.InputError, match=r"--pair.*--method nb"):
+    with pytest.raises(rd.InputError, match=r"pair=.*method='nb'"):
         rd.compare(small.counts, small.samples, **DESIGN | {"pair": None})
-    with pytest.raises(rd.InputError, match=r"at least 2 pairs.*--method nb"):
+    with pytest.raises(rd.InputError, match=r"at least 2 pairs.*method='nb'"):
         rd.compare(small.counts, small.samples.filter(subject="S1"), **DESIGN)
     for options, message in [
         ({"draws": 5}, "cannot converge"),

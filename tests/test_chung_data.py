@@ -36,11 +36,11 @@ def test_cases_1_to_6(baseline, case, pairs):
 @pytest.mark.parametrize(
     ("setting", "changes", "message"),
     [
-        ("chung-case4", {"baseline": None}, "--baseline"),
+        ("chung-case4", {"baseline": None}, "baseline="),
         ("chung-case1", {"condition": None, "reference": None}, "two conditions"),
         ("chung-case4", {"reference": None}, "give both"),
         ("chung-case4", {"replicates": 11}, "has 10 samples"),
-        ("chung-model", {}, "are for --setting"),
+        ("chung-model", {}, "are for setting="),
     ],
 )
 def test_a_baseline_must_suit_the_setting(baseline, setting, changes, message):

@@ -211,7 +211,7 @@ def test_no_calls_or_only_calls_find_nothing_and_say_why(chance, warning):
         (results().drop("baseMean"), {}, "no column 'baseMean'"),
         (results(padj=["few"] * GENES), {}, "row 1 of column 'padj'"),
         (pl.concat([results()] * 2), {}, "keep the rows of one comparison"),
-        (results(), {"bias": "length"}, "--gene-lengths"),
+        (results(), {"bias": "length"}, "gene_lengths="),
         (results(), {"gene_lengths": pl.DataFrame({"a": ["TP53"], "b": [9]})}, "'TP53'"),
         (results(), {"min_size": 400}, "no gene set has 400 to 500"),
         (results(), {"id_column": "entrez"}, "no column 'entrez'"),

@@ -126,7 +126,7 @@ def test_the_namespace_and_long_tables(study, expected):
 
 def test_a_long_table_is_not_filled_or_summed_unasked(study):
     long = lengthen(study)
-    with pytest.raises(rd.InputError, match="--absent-as-zero"):
+    with pytest.raises(rd.InputError, match="absent_as_zero=True"):
         compare(long[:-1])
     assert rd.read_counts(long[:-1], absent_as_zero=True).table[-1, -1] == 0
     with pytest.raises(rd.InputError, match="more than one row for gene"):

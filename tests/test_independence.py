@@ -33,7 +33,7 @@ def test_copies_are_refused_and_named(copy):
     counts[:, 2] = {"same": counts[:, 0], "scaled": (0.37 * counts[:, 0]).round()}.get(copy, half)
     if copy == "resequenced":
         counts[:, 0] -= half
-    with pytest.raises(rd.InputError, match=r"'s0' and 's2'.*--assume-independent"):
+    with pytest.raises(rd.InputError, match=r"'s0' and 's2'.*assume_independent=True"):
         compare(counts)
     warnings = compare(counts, {"assume_independent": True}).summary["warnings"]
     assert any("'s0' and 's2'" in warning for warning in warnings)
@@ -51,7 +51,7 @@ def test_two_of_each_three_from_one_individual_are_refused():
 
 @pytest.mark.parametrize("column", ["subject", "x7"])
 def test_repeats_are_found_under_any_heading(column):
-    with pytest.raises(rd.InputError, match=f"--pair {column}.*--sum-by {column}"):
+    with pytest.raises(rd.InputError, match=f"pair='{column}'.*sum_by='{column}'"):
         compare(individuals(6, 3, within=0.2), **{column: labels(6, 3)})
 
 
@@ -115,7 +115,7 @@ def test_a_label_for_a_tested_number_is_no_individual():
 def test_repeats_are_found_under_a_visit_that_the_design_leaves_out():
     counts, visits = individuals(8, 2, within=0.1), np.arange(16) % 2
     counts = counts * np.random.default_rng(2).lognormal(0, 1.5, (len(counts), 1)) ** visits
-    with pytest.raises(rd.InputError, match="--pair donor"):
+    with pytest.raises(rd.InputError, match="pair='donor'"):
         compare(counts.round().astype(int), donor=labels(8, 2), visit=visits)
 
 
@@ -140,7 +140,7 @@ def test_the_order_of_genes_and_samples_changes_nothing():
 
 
 def test_repeated_donors_are_refused_beside_a_covariate(shared):
-    with pytest.raises(rd.InputError, match="--pair subject"):
+    with pytest.raises(rd.InputError, match="pair='subject'"):
         rd.compare(
             shared / "data/macrophage/counts.tsv.gz",
             shared / "cases/statistics/macrophage_arms.tsv",

@@ -104,7 +104,7 @@ def test_statuses(method):
 def test_biological_replicates_are_refused(method):
     simulated = rd.simulate(genes=500, replicates=2)
     options = {"condition": "condition", "reference": "control", "method": method}
-    with pytest.raises(rd.InputError, match=r"disagree on \d+.*--method nb.*--assume-poisson"):
+    with pytest.raises(rd.InputError, match=r"disagree on \d+.*method='nb'.*assume_poisson=True"):
         rd.compare(simulated.counts, simulated.samples, **options)
     forced = rd.compare(simulated.counts, simulated.samples, assume_poisson=True, **options)
     assert "Expect many false calls" in repr(forced)

@@ -101,10 +101,10 @@ FAULTS = {
     "unnamed column": (CLEAN.replace("\tC", ""), "column 4 holds numbers but has no name"),
     "nothing": ("\n", "is empty"),
     "only a header": (CLEAN[:14], "no rows"),
-    "repeated ids": (CLEAN.replace("g2", "g1"), "'g1'.*--sum-duplicates"),
+    "repeated ids": (CLEAN.replace("g2", "g1"), "'g1'.*sum_duplicates=True"),
     "repeated samples": (CLEAN.replace("B", "A"), "more than one column named 'A'"),
-    "unsure mark": (CLEAN.replace("2.5", "2,500"), "'2,500'.*--decimal"),
-    "no header": (CLEAN[14:], "--sample-names"),
+    "unsure mark": (CLEAN.replace("2.5", "2,500"), "'2,500'.*decimal='comma'"),
+    "no header": (CLEAN[14:], "sample_names="),
     "old excel": (b"\xd0\xcf\x11\xe0\0\0", "save it as .xlsx"),
     "cut workbook": (b"PK\x03\x04\0\0", "truncated or damaged"),
 }
@@ -124,7 +124,7 @@ def test_options_settle_what_is_open(save):
     assert rd.read_counts(save(CLEAN[14:]), sample_names=[*"ABC"]).table.equals(EXPECTED)
     summed = rd.read_counts(save(CLEAN.replace("g2", "g1")), sum_duplicates=True)
     assert summed.table.row(0) == ("g1", 12.5, 7, 101234)
-    with pytest.raises(rd.InputError, match="--strand does not apply"):
+    with pytest.raises(rd.InputError, match="strand= does not apply"):
         rd.read_counts(save(CLEAN), strand="reverse")
 
 
@@ -159,7 +159,7 @@ def test_decimals_of_every_length_are_read_exactly(save):
 def test_a_doubtful_mark_far_down_is_not_guessed(save, cell):
     rows = "".join(f"g{row};1;2\n" for row in range(40_000))
     path = save(f"gene;A;B\n{rows}last;{cell};3\n")
-    with pytest.raises(rd.InputError, match="--decimal"):
+    with pytest.raises(rd.InputError, match="decimal="):
         rd.read_counts(path)
     expected = float(cell.replace(".", "").replace(",", "."))
     assert rd.read_counts(path, decimal="comma").table["A"][-1] == expected
@@ -238,7 +238,7 @@ def test_a_workbook_tells_numbers_from_doubtful_text(tmp_path):
         return rd.read_counts(tmp_path / "counts.xlsx").table["A"][0]
 
     assert read(1.138) == 1.138
-    with pytest.raises(rd.InputError, match="--decimal"):
+    with pytest.raises(rd.InputError, match="decimal="):
         read("1.138")
 
 
@@ -365,7 +365,7 @@ def rescaled(study, how):
 @pytest.mark.parametrize("how", ["cpm", "tpm", "fpkm", "log", "size factors"])
 def test_normalised_values_are_refused(study, how):
     values, names = rescaled(study, how)
-    with pytest.raises(rd.InputError, match=r"does not hold raw counts: .* --assume-counts"):
+    with pytest.raises(rd.InputError, match=r"does not hold raw counts: .* assume_counts=True"):
         rd.read_counts(values, **names)
     assert rd.read_counts(values, assume_counts=True, **names).table.height == len(values)
 

@@ -177,9 +177,9 @@ def test_one_fit_answers_questions_within_and_between_subjects():
             {"design": "~ arm + subject + (1|subject)"},
             "both as a random effect and as a plain term",
         ),
-        ({"design": "~ arm + subject"}, r"give it with --pair or as a random effect"),
+        ({"design": "~ arm + subject"}, r"give it with pair= or as a random effect"),
         ({"design": "~ arm + (1|arm2)"}, "each group has only one arm2"),
-        ({"method": "bayes", "pair": "subject"}, "use --method nb"),
+        ({"method": "bayes", "pair": "subject"}, "use method='nb'"),
     ],
 )
 def test_what_cannot_be_fitted_says_what_to_do(options, message):

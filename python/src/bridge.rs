@@ -50,11 +50,9 @@ pub fn exception(error: Error) -> PyErr {
         }
         Error::OutOfMemory { .. } => PyMemoryError::new_err(error.to_string()),
         Error::Interrupted => PyKeyboardInterrupt::new_err(()),
-        _ if error.options().is_empty() => InputError::new_err(error.to_string()),
         _ => Python::attach(|py| {
             let keywords: Vec<_> = error.options().iter().map(|name| name.keyword()).collect();
-            let raised =
-                InputError::new_err(format!("{error} (in Python: {}=)", keywords.join("=, ")));
+            let raised = InputError::new_err(rnadelta::cli::in_keywords(&error.to_string()));
             PyTuple::new(py, keywords)
                 .and_then(|keywords| raised.value(py).setattr("options", keywords))
                 .err()

@@ -7,6 +7,7 @@ mod enrich;
 mod flags;
 mod fpkm;
 mod inputs;
+mod keywords;
 mod learn_variability;
 mod normalize;
 mod options;
@@ -26,6 +27,7 @@ use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use crate::base::runtime::{self, Progress};
 use crate::{Error, Result};
 use inputs::Inputs;
+pub use keywords::in_keywords;
 
 /// Differential expression for RNA-seq counts
 #[derive(Parser)]
