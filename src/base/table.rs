@@ -83,7 +83,18 @@ pub struct Table {
     columns: Vec<(String, Column)>,
 }
 
+impl<N: Into<String>, C: Into<Column>> FromIterator<(N, C)> for Table {
+    fn from_iter<I: IntoIterator<Item = (N, C)>>(columns: I) -> Self {
+        columns.into_iter().fold(Self::default(), |table, (name, column)| table.with(name, column))
+    }
+}
+
 impl Table {
+    /// A copy with these rows only, in this order.
+    pub fn pick(&self, rows: &[usize]) -> Self {
+        self.columns.iter().map(|(name, column)| (name, column.pick(rows))).collect()
+    }
+
     /// Appends a column.
     pub fn push(&mut self, name: impl Into<String>, column: impl Into<Column>) {
         let column = column.into();
