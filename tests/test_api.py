@@ -22,7 +22,7 @@ COMMANDS = sorted(set(FUNCTIONS) - {"fit", "fit_negative_binomial", "read_counts
 # In Python these are methods of the result, or have no meaning.
 OUTPUT_FLAGS = {"help", "quiet", "output", "summary", "report", "figures", "figure_format"}
 OTHER_FLAGS = {
-    "compare": {"sets_output", "set_scores", "wide_output"},
+    "compare": {"sets_output", "set_scores", "min_size", "max_size", "id_column", "wide_output"},
     "qc": {"variation"},
     "replicates": {"agreement"},
 }

@@ -161,9 +161,34 @@ def test_a_set_of_all_genes_or_of_one_is_no_finding(result):
     assert table["pvalue"].min() > 0.01
 
 
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"method": "bayes", "pair": "subject", "draws": 250},
+        {"method": "poisson-lrt", "assume_poisson": True},
+        {"method": "compound-poisson"},
+        {"dispersion": 0.1},
+    ],
+    ids=str,
+)
+def test_other_methods_get_the_test_of_an_nb_fit(options, tmp_path):
+    study = frame(counts(1, shifts=[0.8])), sheet(8)
+    result = rd.compare(*study, **QUESTION, **options)
+    test = result.test_sets(SETS)
+    same = {name: result.summary["options"][name] for name in ("pair", "normalization", "filter")}
+    assert_frame_equal(test.table, rd.compare(*study, **QUESTION, **same).test_sets(SETS).table)
+    assert "nb fit of the same design" in repr(test)
+    result.write_figures(tmp_path, plots="gene_set", gene_sets=test)
+
+
+@pytest.mark.parametrize("options", [{"method": "poisson-lrt"}, {"dispersion": 0.1}], ids=str)
+def test_without_replicates_the_test_is_refused(options):
+    result = rd.compare(frame(counts(1, 2)), sheet(2), **QUESTION, **options)
+    with pytest.raises(rd.InputError, match=r"learns from replicates.*use enrich"):
+        result.test_sets(SETS)
+
+
 def test_unusable_input_is_explained(result, tmp_path):
-    with pytest.raises(rd.InputError, match="use enrich"):
-        two_groups(counts(1), True, method="bayes").test_sets(SETS)
     with pytest.raises(rd.InputError, match="are one string"):
         result.test_sets({"set": "g1"})
     files = (

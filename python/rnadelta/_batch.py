@@ -8,9 +8,9 @@ from typing import TypeAlias
 import polars as pl
 
 from rnadelta import _core
-from rnadelta._bridge import core_defaults
+from rnadelta._bridge import core_defaults, encode
 from rnadelta._figures import Publishable
-from rnadelta._gene_sets import GeneSets
+from rnadelta._gene_sets import GeneSets, sets_source
 from rnadelta._inputs import PathInput
 from rnadelta._panel import SideBySide
 from rnadelta._result import Result
@@ -58,22 +58,9 @@ class Results(Publishable, SideBySide):
         threads: int | None = None,
     ) -> pl.DataFrame:
         """`Result.test_sets` in each comparison, as one table that starts with the labels."""
-        tables = []
-        for entry, (_, result) in zip(self.summary["comparisons"], self.items(), strict=True):
-            table = result.test_sets(
-                gene_sets,
-                min_size=min_size,
-                max_size=max_size,
-                fdr=fdr,
-                id_column=id_column,
-                threads=threads,
-            ).table
-            labels = {
-                f"{key}_input" if key in table else key: pl.lit(value)
-                for key, value in entry["labels"].items()
-            }
-            tables.append(table.with_columns(**labels).select(*labels, *table.columns))
-        return pl.concat(tables, how="diagonal")
+        options = encode(locals() | {"gene_sets": None})
+        tests = _core.test_sets(self._batch, sets_source(gene_sets), options, threads)
+        return pl.DataFrame(_core.stack_sets(self._batch, tests))
 
     def write(self, path: PathInput, *, threads: int | None = None) -> None:
         """Write the table as the CLI does: .tsv or .csv, either with .gz, .parquet or .xlsx."""

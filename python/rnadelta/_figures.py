@@ -6,17 +6,9 @@ from typing import Literal
 
 from rnadelta import _core
 from rnadelta._bridge import core_defaults
-from rnadelta._enrich import tested_sets
-from rnadelta._gene_sets import GeneSets, TestedSets
+from rnadelta._gene_sets import GeneSets, SetTest, sets_source
 from rnadelta._inputs import PathInput, TableInput
 from rnadelta._plots import Names, figure_options, lengths_source
-
-
-class _One:
-    """One comparison of a batch, as the tests of gene sets take it."""
-
-    def __init__(self, comparison: _core.Comparison) -> None:
-        self._comparison = comparison
 
 
 class Publishable:
@@ -28,7 +20,7 @@ class Publishable:
         self,
         path: PathInput,
         *,
-        gene_sets: GeneSets | TestedSets | None = None,
+        gene_sets: GeneSets | SetTest | None = None,
         gene_lengths: TableInput | None = None,
         threads: int | None = None,
     ) -> None:
@@ -37,10 +29,10 @@ class Publishable:
         Args:
             path: The file to write.
             gene_sets: Sets to test, or what `test_sets` or `enrich` gave for this one result.
-            gene_lengths: A path or frame of gene ids and lengths, for the bias plot and enrichment.
+            gene_lengths: A path or frame of gene ids and lengths, for the bias plot.
             threads: Threads to use.
         """
-        sets = self._tested(gene_sets, gene_lengths, threads)
+        sets = self._tested(gene_sets, threads)
         _core.write_report(self._core_result, path, lengths_source(gene_lengths), sets, threads)
 
     @core_defaults
@@ -66,7 +58,7 @@ class Publishable:
         color_by: str | None = None,
         colors: tuple[str, str] | None = None,
         group_colors: Names | None = None,
-        gene_sets: GeneSets | TestedSets | None = None,
+        gene_sets: GeneSets | SetTest | None = None,
         gene_lengths: TableInput | None = None,
         threads: int | None = None,
     ) -> None:
@@ -97,23 +89,18 @@ class Publishable:
             colors: The colours of genes that go down and up, as names or codes like `#B22222`.
             group_colors: The colours of the groups of samples, in the legend's order.
             gene_sets: Sets to test, or what `test_sets` or `enrich` gave for this one result.
-            gene_lengths: A path or frame of gene ids and lengths, for the bias plot and enrichment.
+            gene_lengths: A path or frame of gene ids and lengths, for the bias plot.
             threads: Threads to use.
         """
         options = figure_options(locals() | dict.fromkeys(["figures", "gene_sets", "gene_lengths"]))
-        sets, lengths = self._tested(gene_sets, gene_lengths, threads), lengths_source(gene_lengths)
+        sets, lengths = self._tested(gene_sets, threads), lengths_source(gene_lengths)
         folder = os.path.expanduser(figures)
         for note in _core.write_figures(self._core_result, folder, lengths, sets, options, threads):
             warnings.warn(note, stacklevel=3)
 
-    def _tested(
-        self, sets: GeneSets | TestedSets | None, lengths: TableInput | None, threads: int | None
-    ) -> list[_core.SetTest | _core.Enrichment]:
+    def _tested(self, sets: GeneSets | SetTest | None, threads: int | None) -> list[_core.SetTest]:
         """The sets of each comparison, or of none."""
         own = self._core_result
-        if sets is None:
-            return []
-        if isinstance(own, _core.Comparison):
-            return [tested_sets(_One(own), sets, lengths, threads)]
-        each = (own.result(index) for index in range(len(own.labels())))
-        return [tested_sets(_One(one), sets, lengths, threads) for one in each if one is not None]
+        if isinstance(sets, SetTest):
+            return [sets._test] * (1 if isinstance(own, _core.Comparison) else len(own.labels()))
+        return [] if sets is None else _core.test_sets(own, sets_source(sets), "{}", threads)

@@ -6,7 +6,7 @@ import json
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING, TypeAlias, TypedDict
+from typing import TYPE_CHECKING, Literal, TypeAlias, TypedDict
 
 import polars as pl
 
@@ -19,11 +19,18 @@ from rnadelta._types import ResultLike
 if TYPE_CHECKING:
     from plotly.graph_objects import Figure
 
+Direction: TypeAlias = Literal["each", "both", "up", "down"]
+Bias: TypeAlias = Literal["auto", "abundance", "length", "none"]
 GeneSets: TypeAlias = PathInput | Sequence[PathInput] | Mapping[str, Iterable[str | int]]
 
 
-class SetOptions(TypedDict):
-    """The options of a test of gene sets."""
+class _EnrichOptions(TypedDict, total=False):
+    direction: Direction
+    bias: Bias
+
+
+class SetOptions(_EnrichOptions):
+    """The options of a test of gene sets. Only `enrich` has `direction` and `bias`."""
 
     min_size: int
     max_size: int
@@ -31,10 +38,39 @@ class SetOptions(TypedDict):
     id_column: str | None
 
 
-class SetCounts(TypedDict):
-    """What every record of tested sets has."""
+class CollectionRecord(TypedDict):
+    """One file of sets, or one built-in collection with its `release`."""
+
+    name: str
+    release: str | None
+    orthologues: str | None
+    genes_tested: int
+    sets_given: int
+    sets_tested: int
+    sets_significant: int
+
+
+class _OwnToOneTest(TypedDict, total=False):
+    fdr: float
+    hidden_variation: bool
+    refitted: bool
+    up: int
+    down: int
+    corrected_for: list[Bias]
+    genes_called: int
+    is_list: bool
+
+
+class SetSummary(_OwnToOneTest):
+    """The record of a test of gene sets.
+
+    `test_sets` adds `fdr`, `hidden_variation`, `refitted`, and the called sets that go `up` and
+    `down`. `enrich` adds `corrected_for`, `genes_called` and `is_list`.
+    """
 
     version: str
+    options: SetOptions
+    collections: list[CollectionRecord]
     genes_tested: int
     sets_given: int
     sets_tested: int
@@ -43,59 +79,46 @@ class SetCounts(TypedDict):
     warnings: list[str]
 
 
-class SetSummary(SetCounts):
-    """The record of a test of gene sets. `up` and `down` count the called sets."""
-
-    options: SetOptions
-    fdr: float
-    hidden_variation: bool
-    up: int
-    down: int
-
-
-class TestedSets:
-    """What `SetTest` and `Enrichment` share."""
-
-    @property
-    def _sets(self) -> _core.SetTest | _core.Enrichment:
-        raise NotImplementedError
-
-    @cached_property
-    def table(self) -> pl.DataFrame:
-        """One row for each tested set, strongest first."""
-        return pl.DataFrame(self._sets.table())
-
-    def plot(self, top: int | None = None) -> "Figure":
-        """The strongest set of each of the `top` clusters."""
-        return figure(_core.draw_sets(self._sets, top))
-
-    def write_report(self, path: PathInput) -> None:
-        """Write the plot and the table as one HTML file that works offline."""
-        _core.write_sets_report(self._sets, path)
-
-    def __repr__(self) -> str:
-        return self._sets.digest()
-
-
-class SetTest(TestedSets):
-    """Gene sets tested from the whole fit. It prints as a short digest."""
+class SetTest:
+    """Gene sets, as `test_sets` or `enrich` tested them. It prints as a short digest."""
 
     def __init__(self, test: _core.SetTest) -> None:
         self._test = test
 
-    @property
-    def _sets(self) -> _core.SetTest:
-        return self._test
+    @cached_property
+    def table(self) -> pl.DataFrame:
+        """One row for each tested set, strongest first."""
+        return pl.DataFrame(self._test.table())
 
     @cached_property
     def summary(self) -> SetSummary:
-        """Options, numbers of genes and sets, and notes."""
+        """Options, collections, numbers of genes and sets, and notes."""
         summary: SetSummary = json.loads(self._test.summary())
         return summary
 
+    @property
+    def methods(self) -> str:
+        """What was computed, as a paragraph for a paper."""
+        return self._test.methods()
+
+    def plot(self, top: int | None = None) -> "Figure":
+        """The strongest set of each of the `top` clusters."""
+        return figure(_core.draw_sets(self._test, top))
+
     def plot_set(self, name: str) -> "Figure":
-        """One set's genes along the ranking of all tested genes."""
+        """One set's genes along the ranking of all tested genes, which `enrich` does not have."""
         return figure(_core.draw_set(self._test, name))
+
+    def write_report(self, path: PathInput) -> None:
+        """Write the plot and the table as one HTML file that works offline."""
+        _core.write_sets_report(self._test, path)
+
+    def __repr__(self) -> str:
+        return self._test.digest()
+
+    def __setstate__(self, state: dict[str, _core.SetTest]) -> None:
+        # Version 0.1.0 stored what `enrich` gave under another name.
+        self._test = state.get("_test") or state["_enrichment"]
 
 
 @core_defaults
@@ -111,8 +134,8 @@ def test_sets(
 ) -> SetTest:
     """Find the gene sets that moved more than the other genes.
 
-    The test allows for genes that vary together. It uses every tested gene, with no cutoff, and
-    needs a result of the method `nb`.
+    The test allows for genes that vary together. It uses every tested gene, with no cutoff. For a
+    method other than `nb`, it fits `nb` to the same design.
 
     >>> result = rd.demo()
     >>> highest = result.table.sort("stat", descending=True, nulls_last=True)["gene_id"][:30]
@@ -130,14 +153,15 @@ def test_sets(
     Returns:
         The test. Its `table` has a row for each tested set, strongest first: `gene_set`, `size`,
         `direction`, the mean `log2FoldChange`, `stat`, `pvalue`, `padj`, `significant`, its
-        `cluster` of redundant sets, `correlation`, `description`, and the `genes` that drive it.
+        `cluster` of redundant sets, `correlation`, `description`, the `genes` that drive it, and
+        its `collection`.
 
     Raises:
-        InputError: The ids mostly fail to match, or the result is of another method, or was
-            stored by rnadelta 0.1.0.
+        InputError: The ids mostly fail to match, or the study has no replicates.
     """
     options = encode(locals() | {"result": None, "gene_sets": None})
-    return SetTest(_core.test_sets(result._comparison, sets_source(gene_sets), options, threads))
+    [test] = _core.test_sets(result._comparison, sets_source(gene_sets), options, threads)
+    return SetTest(test)
 
 
 @core_defaults

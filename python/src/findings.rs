@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use pyo3::prelude::*;
 use rnadelta::io::{Outputs, Source, read_text_table};
-use rnadelta::present::plot::{self, FigureOptions, Plots, SetResults};
+use rnadelta::present::plot::{self, FigureOptions, Plots};
 use rnadelta::present::report::Analysis;
 use rnadelta::{Result, Table};
 
@@ -12,7 +12,7 @@ use crate::batch::Batch;
 use crate::bridge::{self, run};
 use crate::compare::Comparison;
 use crate::frames;
-use crate::gene_sets::{Enrichment, SetTest};
+use crate::gene_sets::SetTest;
 
 #[derive(FromPyObject)]
 pub struct Lengths(#[pyo3(from_py_with = frames::source)] Source);
@@ -43,42 +43,29 @@ pub enum Subject {
     Many(Py<Batch>),
 }
 
-/// What a test of gene sets gave.
-#[derive(FromPyObject)]
-pub enum Tested {
-    Test(Py<SetTest>),
-    Enriched(Py<Enrichment>),
-}
-
-impl Tested {
-    /// With the files that were read for it.
-    fn get(&self) -> (SetResults<'_>, &[PathBuf]) {
+impl Subject {
+    pub fn analysis(&self) -> Analysis<'_> {
         match self {
-            Self::Test(test) => (SetResults::Tested(&test.get().0), &test.get().1),
-            Self::Enriched(sets) => (SetResults::Enriched(&sets.get().0), &sets.get().1),
+            Self::One(result) => Analysis::of(&result.get().0),
+            Self::Many(batch) => Analysis::of_batch(&batch.get().0),
         }
     }
-}
 
-impl Subject {
     /// Does a job on these comparisons, each with its sets if there are any.
     fn with<T>(
         &self,
         lengths: Option<&Lengths>,
-        sets: &[Tested],
+        sets: &[Py<SetTest>],
         job: impl FnOnce(&Analysis) -> Result<T>,
     ) -> Result<T> {
-        let mut analysis = match self {
-            Self::One(result) => Analysis::of(&result.get().0),
-            Self::Many(batch) => Analysis::of_batch(&batch.get().0),
-        };
+        let mut analysis = self.analysis();
         let (table, others) =
             (read_lengths(lengths)?, [&analysis.files(), length_files(lengths)].concat());
         let mut set_files = sets.first().map_or(Vec::new(), |sets| sets.get().1.to_vec());
         set_files.retain(|file| !others.contains(file));
         (analysis.lengths, analysis.length_files) = (table.as_ref(), length_files(lengths));
         (analysis.sets, analysis.set_files) =
-            (sets.iter().map(|sets| sets.get().0).collect(), &set_files);
+            (sets.iter().map(|sets| &sets.get().0).collect(), &set_files);
         job(&analysis)
     }
 }
@@ -116,7 +103,7 @@ pub fn write_report(
     subject: Subject,
     path: PathBuf,
     lengths: Option<Lengths>,
-    sets: Vec<Tested>,
+    sets: Vec<Py<SetTest>>,
     threads: Option<i64>,
 ) -> PyResult<()> {
     run(py, threads, |progress| {
@@ -133,7 +120,7 @@ pub fn write_figures(
     subject: Subject,
     folder: PathBuf,
     lengths: Option<Lengths>,
-    sets: Vec<Tested>,
+    sets: Vec<Py<SetTest>>,
     options: &str,
     threads: Option<i64>,
 ) -> PyResult<Vec<String>> {
@@ -148,8 +135,8 @@ pub fn write_figures(
 }
 
 #[pyfunction]
-pub fn draw_sets(py: Python, sets: Tested, top: Option<usize>) -> PyResult<String> {
-    run(py, None, |_| Ok(sets.get().0.plot(top, &FigureOptions::default())?.to_json()))
+pub fn draw_sets(py: Python, sets: &SetTest, top: Option<usize>) -> PyResult<String> {
+    run(py, None, |_| Ok(sets.0.plot(top, &FigureOptions::default())?.to_json()))
 }
 
 #[pyfunction]
@@ -160,8 +147,8 @@ pub fn draw_set(py: Python, test: &SetTest, name: Option<&str>) -> PyResult<Stri
 }
 
 #[pyfunction]
-pub fn write_sets_report(py: Python, sets: Tested, path: PathBuf) -> PyResult<()> {
-    let (sets, files) = sets.get();
+pub fn write_sets_report(py: Python, sets: &SetTest, path: PathBuf) -> PyResult<()> {
+    let SetTest(sets, files) = sets;
     run(py, None, |progress| write(&path, files, || sets.report(files, progress)))
 }
 

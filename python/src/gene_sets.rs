@@ -5,49 +5,48 @@ use std::path::PathBuf;
 use pyo3::prelude::*;
 use rnadelta::Result;
 use rnadelta::analysis::compare::Stored;
-use rnadelta::analysis::enrich::{self as enrichment, EnrichOptions, Genes};
-use rnadelta::analysis::gene_sets::{self, SetFindings, SetOptions};
+use rnadelta::analysis::gene_sets::{self, Catalog, Genes, SetOptions};
 use rnadelta::io::{Source, gmt, read_text_table};
-use rnadelta::study::genes::GeneSet;
+use rnadelta::study::genes::{Collection, GeneSet};
 
+use crate::batch::Batch;
 use crate::bridge::{self, exception, run};
 use crate::compare::Comparison;
+use crate::findings::Subject;
 use crate::frames::{self, export};
 
-/// Declares a class for tested sets, with the files that were read for them.
-macro_rules! tested_sets {
-    ($class:ident($core:ty)) => {
-        #[pyclass(frozen, module = "rnadelta._core")]
-        pub struct $class(pub $core, pub Vec<PathBuf>);
+/// Tested sets, with the files that were read for them.
+#[pyclass(frozen, module = "rnadelta._core")]
+pub struct SetTest(pub gene_sets::SetTest, pub Vec<PathBuf>);
 
-        #[pymethods]
-        impl $class {
-            /// Unpickles one.
-            #[new]
-            fn new(bytes: &[u8]) -> PyResult<Self> {
-                Ok(Self(Stored::from_bytes(bytes).map_err(exception)?, Vec::new()))
-            }
+#[pymethods]
+impl SetTest {
+    /// Unpickles one.
+    #[new]
+    fn new(bytes: &[u8]) -> PyResult<Self> {
+        Ok(Self(Stored::from_bytes(bytes).map_err(exception)?, Vec::new()))
+    }
 
-            fn __getnewargs__(&self) -> (Vec<u8>,) {
-                (self.0.to_bytes(),)
-            }
+    fn __getnewargs__(&self) -> (Vec<u8>,) {
+        (self.0.to_bytes(),)
+    }
 
-            fn table<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
-                export(py, &self.0.table)
-            }
+    fn table<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
+        export(py, &self.0.table)
+    }
 
-            fn summary(&self) -> String {
-                self.0.summary.to_json()
-            }
+    fn summary(&self) -> String {
+        self.0.summary.to_json()
+    }
 
-            fn digest(&self) -> String {
-                self.0.to_string()
-            }
-        }
-    };
+    fn digest(&self) -> String {
+        self.0.to_string()
+    }
+
+    fn methods(&self) -> String {
+        self.0.methods()
+    }
 }
-tested_sets!(Enrichment(enrichment::Enrichment));
-tested_sets!(SetTest(gene_sets::SetTest));
 
 /// GMT files, or each set's name and genes.
 #[derive(FromPyObject)]
@@ -57,11 +56,12 @@ pub enum Sets {
 }
 
 impl Sets {
-    pub fn read(&self) -> Result<Vec<GeneSet>> {
+    pub fn read(&self) -> Result<Vec<Collection>> {
         match self {
             Self::Files(paths) => gmt::read(paths),
             Self::Lists(lists) => {
-                Ok(lists.iter().map(|(name, genes)| GeneSet::new(name.clone(), genes)).collect())
+                let sets = lists.iter().map(|(name, genes)| GeneSet::new(name.clone(), genes));
+                Ok(vec![Collection::own(sets.collect())])
             }
         }
     }
@@ -88,8 +88,8 @@ pub fn enrich(
     lengths: Option<Bound<PyAny>>,
     options: &str,
     threads: Option<i64>,
-) -> PyResult<Enrichment> {
-    let options: EnrichOptions = bridge::options(options)?;
+) -> PyResult<SetTest> {
+    let options: SetOptions = bridge::options(options)?;
     let lengths = lengths.as_ref().map(frames::source).transpose()?;
     let own = match &results {
         Results::Comparison(result) => &result.get().0.study.files,
@@ -107,51 +107,39 @@ pub fn enrich(
         };
         let genes =
             genes.with_lengths(lengths.as_ref().map(read_text_table).transpose()?.as_ref())?;
-        enrichment::enrich(&genes, &sets.read()?, &options, progress)
+        Catalog::new(&sets.read()?, genes.table(), &options)?.enrich(&genes, progress)
     })?;
-    Ok(Enrichment(found, files))
+    Ok(SetTest(found, files))
 }
 
+/// One test for each comparison.
 #[pyfunction]
 pub fn test_sets(
     py: Python,
-    result: &Comparison,
+    subject: Subject,
     sets: Sets,
     options: &str,
     threads: Option<i64>,
-) -> PyResult<SetTest> {
+) -> PyResult<Vec<SetTest>> {
     let options: SetOptions = bridge::options(options)?;
-    let test = run(py, threads, |progress| {
-        gene_sets::test_sets(&result.0, &sets.read()?, &options, progress)
-    })?;
-    Ok(SetTest(test, [&result.0.study.files, sets.files()].concat()))
-}
-
-/// Either class.
-#[derive(IntoPyObject)]
-pub enum Found {
-    Tested(SetTest),
-    Enriched(Enrichment),
-}
-
-#[pyfunction]
-pub fn find_sets(
-    py: Python,
-    result: &Comparison,
-    sets: Sets,
-    lengths: Option<Bound<PyAny>>,
-    threads: Option<i64>,
-) -> PyResult<Found> {
-    let lengths = lengths.as_ref().map(frames::source).transpose()?;
-    let found = run(py, threads, |progress| {
-        let lengths = lengths.as_ref().map(read_text_table).transpose()?;
-        gene_sets::find_sets(&result.0, lengths.as_ref(), &sets.read()?, progress)
-    })?;
-    let files = [&result.0.study.files, sets.files()].concat();
-    Ok(match found {
-        SetFindings::Tested(test) => Found::Tested(SetTest(test, files)),
-        SetFindings::Enriched(enrichment) => Found::Enriched(Enrichment(enrichment, files)),
+    run(py, threads, |progress| {
+        let analysis = subject.analysis();
+        let files = [&analysis.files(), sets.files()].concat();
+        let collections = sets.read()?;
+        let catalog = Catalog::new(&collections, &analysis.results()[0].table, &options)?;
+        let tests = analysis.test_sets(&catalog, progress)?;
+        Ok(tests.into_iter().map(|test| SetTest(test, files.clone())).collect())
     })
+}
+
+/// The tables of a batch's tests as one, which starts with the labels.
+#[pyfunction]
+pub fn stack_sets<'py>(
+    py: Python<'py>,
+    batch: &Batch,
+    tests: Vec<Py<SetTest>>,
+) -> PyResult<Bound<'py, PyAny>> {
+    export(py, &batch.0.stack(&Vec::from_iter(tests.iter().map(|test| &test.get().0.table))))
 }
 
 #[pyfunction]
@@ -164,9 +152,9 @@ pub fn score_sets<'py>(
 ) -> PyResult<Bound<'py, PyAny>> {
     let options: SetOptions = bridge::options(options)?;
     let table = run(py, threads, |progress| {
-        gene_sets::sample_scores(&result.0, &sets.read()?, &options, progress)
+        Catalog::new(&sets.read()?, &result.0.table, &options)?.scores(&result.0, progress)
     })?;
     export(py, &table)
 }
 
-crate::bridge::exports!(classes: [Enrichment, SetTest], functions: [enrich, find_sets, score_sets, test_sets]);
+crate::bridge::exports!(classes: [SetTest], functions: [enrich, score_sets, stack_sets, test_sets]);

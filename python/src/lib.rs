@@ -37,7 +37,9 @@ fn _core(module: &Bound<PyModule>) -> PyResult<()> {
         variability::register,
     ]
     .into_iter()
-    .try_for_each(|register| register(module))
+    .try_for_each(|register| register(module))?;
+    // Version 0.1.0 pickled the results of `enrich` under this name.
+    module.add("Enrichment", module.getattr("SetTest")?)
 }
 
 /// Runs the command line, and gives its exit status.

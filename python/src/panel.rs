@@ -3,7 +3,7 @@
 use pyo3::prelude::*;
 use rnadelta::Result;
 use rnadelta::analysis::batch::{Panel, Patterns};
-use rnadelta::analysis::enrich::EnrichOptions;
+use rnadelta::analysis::gene_sets::SetOptions;
 
 use crate::bridge::{self, run};
 use crate::findings::Subject;
@@ -45,7 +45,7 @@ pub fn pattern_sets<'py>(
     options: &str,
     threads: Option<i64>,
 ) -> PyResult<Bound<'py, PyAny>> {
-    let options: EnrichOptions = bridge::options(options)?;
+    let options: SetOptions = bridge::options(options)?;
     let found = run(py, threads, |progress| {
         let panel = subject.panel()?;
         panel.pattern_sets(&panel.needed_patterns()?, &sets.read()?, &options, progress)

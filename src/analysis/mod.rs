@@ -2,7 +2,6 @@
 
 pub mod batch;
 pub mod compare;
-pub mod enrich;
 pub mod fpkm;
 pub mod gene_sets;
 pub mod learn_variability;

@@ -1,57 +1,69 @@
-//! `rnadelta enrich`.
+//! `rnadelta enrich`, and the flags that choose gene sets, which `compare` shares.
 
 use std::path::{Path, PathBuf};
 
 use clap::Args;
 
-use super::flags::{choices, flags};
-use crate::analysis::enrich::{Bias, Direction, EnrichOptions, Genes, enrich};
+use super::flags::choices;
+use crate::analysis::gene_sets::{Bias, Catalog, Direction, Genes, SetOptions};
+use crate::analysis::options::DEFAULT_FDR;
 use crate::base::runtime::Progress;
 use crate::io::{Outputs, Source, gmt, read_text_table};
-use crate::present::plot::SetResults;
 use crate::{Result, Table};
 
 choices!(Direction, Bias);
 
-flags! {
-    EnrichFlags => EnrichOptions {
-        /// Which called genes to look at
-        #[arg(long, default_value_t)]
-        direction: Direction,
-        /// What to correct for
-        #[arg(long, default_value_t)]
-        bias: Bias,
-        /// Skip sets with fewer tested genes
-        #[arg(long, value_name = "N", default_value_t = EnrichOptions::default().min_size)]
-        min_size: usize,
-        /// Skip sets with more tested genes
-        #[arg(long, value_name = "N", default_value_t = EnrichOptions::default().max_size)]
-        max_size: usize,
-        /// False discovery rate at which sets are called
-        #[arg(long, value_name = "LEVEL", default_value_t = EnrichOptions::default().fdr)]
-        fdr: f64,
-        /// Column with the ids that the sets use [default: the column of ids or names that matches best]
-        #[arg(long, value_name = "COLUMN")]
-        id_column: Option<String>,
+#[derive(Args)]
+pub struct SetFlags {
+    /// Gene sets to test, in GMT format. Repeatable
+    #[arg(long, value_name = "FILE")]
+    pub gene_sets: Vec<PathBuf>,
+    /// Skip sets with fewer tested genes
+    #[arg(long, value_name = "N", requires = "gene_sets", default_value_t = SetOptions::default().min_size)]
+    min_size: usize,
+    /// Skip sets with more tested genes
+    #[arg(long, value_name = "N", requires = "gene_sets", default_value_t = SetOptions::default().max_size)]
+    max_size: usize,
+    /// Column with the ids that the sets use [default: the column of ids or names that matches best]
+    #[arg(long, value_name = "COLUMN", requires = "gene_sets")]
+    id_column: Option<String>,
+}
+
+impl SetFlags {
+    pub fn options(&self) -> SetOptions {
+        let Self { min_size, max_size, .. } = *self;
+        SetOptions {
+            min_size,
+            max_size,
+            id_column: self.id_column.clone(),
+            ..SetOptions::default()
+        }
     }
 }
 
 /// Find the gene sets that hold more called genes than chance would give them
 #[derive(Args)]
 #[command(
+    mut_arg("gene_sets", |flag| flag.required(true)),
     after_help = "Example:\n  rnadelta enrich results.tsv --gene-sets pathways.gmt --output sets.tsv"
 )]
 pub struct Enrich {
     /// The table that compare wrote, or one with DESeq2's columns; - for standard input
     results: PathBuf,
-    /// Gene sets in GMT format; repeat for several files
-    #[arg(long, value_name = "FILE", required = true)]
-    gene_sets: Vec<PathBuf>,
     /// Table of gene ids and lengths [default: the results' Length column, if any]
     #[arg(long, value_name = "FILE")]
     gene_lengths: Option<PathBuf>,
+    /// Which called genes to look at [default: each]
+    #[arg(long)]
+    direction: Option<Direction>,
+    /// What to correct for [default: auto]
+    #[arg(long)]
+    bias: Option<Bias>,
+    /// False discovery rate at which sets are called
+    #[arg(long, value_name = "LEVEL", default_value_t = DEFAULT_FDR)]
+    fdr: f64,
     #[command(flatten)]
-    options: EnrichFlags,
+    sets: SetFlags,
     /// Gene sets as .tsv or .csv, either with .gz, or .parquet [default: standard output]
     #[arg(long, short, value_name = "FILE", help_heading = "Output")]
     output: Option<PathBuf>,
@@ -65,7 +77,9 @@ pub struct Enrich {
 
 impl Enrich {
     pub fn run(self, progress: &Progress) -> Result<String> {
-        self.options.options().check()?;
+        let Self { direction, bias, fdr, .. } = self;
+        let options = SetOptions { direction, bias, fdr: Some(fdr), ..self.sets.options() };
+        options.check()?;
         self.output.as_deref().map(Outputs::check_table_path).transpose()?;
         let targets: Vec<_> = [&self.output, &self.summary, &self.report]
             .into_iter()
@@ -73,23 +87,23 @@ impl Enrich {
             .collect();
         let inputs: Vec<_> = [&*self.results]
             .into_iter()
-            .chain(self.gene_sets.iter().map(PathBuf::as_path))
+            .chain(self.sets.gene_sets.iter().map(PathBuf::as_path))
             .chain(self.gene_lengths.as_deref())
             .collect();
         Outputs::check(&targets, &inputs)?;
         let (results, sets) =
-            rayon::join(|| read_table(&self.results), || gmt::read(&self.gene_sets));
+            rayon::join(|| read_table(&self.results), || gmt::read(&self.sets.gene_sets));
         let (results, lengths) =
             (results?, self.gene_lengths.as_deref().map(read_table).transpose()?);
         let genes = Genes::of_table(&results)?.with_lengths(lengths.as_ref())?;
-        let enrichment = enrich(&genes, &sets?, &self.options.options(), progress)?;
+        let enrichment = Catalog::new(&sets?, &results, &options)?.enrich(&genes, progress)?;
         let mut outputs = Outputs::new();
         if let Some(path) = &self.summary {
             outputs.bytes(path, enrichment.summary.to_json().as_bytes())?;
         }
         if let Some(path) = &self.report {
             let files: Vec<_> = inputs.into_iter().map(PathBuf::from).collect();
-            outputs.bytes(path, &SetResults::Enriched(&enrichment).report(&files, progress)?)?;
+            outputs.bytes(path, &enrichment.report(&files, progress)?)?;
         }
         outputs.table(self.output.as_deref(), &enrichment.table)?;
         progress.advance(0)?;

@@ -1,29 +1,29 @@
 //! Gene sets in GMT files: on each line a name, a description and genes, with tabs between them.
 
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 
 use super::read_text;
 use crate::Result;
 use crate::base::error::{misuse, refuse};
-use crate::study::genes::GeneSet;
+use crate::study::genes::{Collection, GeneSet};
 
 /// The sets of these files, in order. A file that is named twice is read once.
-pub fn read(paths: &[PathBuf]) -> Result<Vec<GeneSet>> {
+pub fn read(paths: &[PathBuf]) -> Result<Vec<Collection>> {
     if paths.is_empty() {
         misuse!([GENE_SETS], "{GENE_SETS} needs at least one GMT file");
     }
     let mut sets = Vec::new();
     for (index, path) in paths.iter().enumerate() {
         if !paths[..index].contains(path) {
-            sets.extend(read_file(path)?);
+            let name = path.file_name().unwrap_or_default().to_string_lossy().into();
+            sets.push(Collection { name, sets: read_file(path)? });
         }
     }
     Ok(sets)
 }
 
 fn read_file(path: &Path) -> Result<Vec<GeneSet>> {
-    let source: Arc<str> = path.display().to_string().into();
+    let source = path.display();
     let mut sets = Vec::new();
     for (index, line) in read_text(path)?.lines().enumerate() {
         let mut fields = line.splitn(3, '\t');
@@ -31,7 +31,7 @@ fn read_file(path: &Path) -> Result<Vec<GeneSet>> {
             _ if line.trim().is_empty() || line.starts_with('#') => {}
             (Some(name), Some(description)) if !name.is_empty() => {
                 let mut set = GeneSet::from_fields(name.into(), fields.next().unwrap_or("").into());
-                (set.description, set.source) = (description.into(), Some(source.clone()));
+                set.description = description.into();
                 sets.push(set);
             }
             _ => refuse!(

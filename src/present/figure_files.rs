@@ -6,8 +6,9 @@ use std::path::{Path, PathBuf};
 use rayon::prelude::*;
 
 use super::figure::{Figure, shorten};
-use super::plot::{self, FigureOptions, Plot, Plots, SetResults};
+use super::plot::{self, FigureOptions, Plot, Plots};
 use super::report::Analysis;
+use crate::analysis::gene_sets::SetTest;
 use crate::base::error::{misuse, quoted, refuse};
 use crate::base::option::OptionName;
 use crate::base::runtime::Progress;
@@ -65,11 +66,11 @@ impl FigureOptions {
     }
 
     /// Each figure of a comparison: its plot, and the gene or set that was asked for.
-    fn requests(&self, sets: Option<SetResults>) -> Vec<(Plot, Option<&str>)> {
+    fn requests(&self, sets: Option<&SetTest>) -> Vec<(Plot, Option<&str>)> {
         let mut plots = self.plots.clone();
         if plots.is_empty() {
             plots.extend(USUAL.into_iter().chain(sets.map(|_| Plot::GeneSets)));
-            let is_tested = matches!(sets, Some(SetResults::Tested(_)));
+            let is_tested = sets.is_some_and(SetTest::is_competitive);
             plots.extend((is_tested || !self.plot_sets.is_empty()).then_some(Plot::GeneSet));
         }
         let each = |plot| {

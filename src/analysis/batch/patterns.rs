@@ -7,12 +7,12 @@ use rayon::prelude::*;
 
 use super::differences::typical_df;
 use super::{Panel, shapes};
-use crate::analysis::enrich::{Direction, EnrichOptions, Enrichment, Genes, enrich};
+use crate::analysis::gene_sets::{Catalog, Genes, SetOptions, SetTest};
 use crate::base::pick;
 use crate::base::runtime::Progress;
 use crate::math::order::quantile;
 use crate::methods::nb;
-use crate::study::genes::GeneSet;
+use crate::study::genes::Collection;
 use crate::{Column, Result, Table};
 
 /// The called genes of a [`Panel`], in a few groups of like responses.
@@ -143,10 +143,10 @@ impl<'a> Panel<'a> {
     pub fn pattern_sets(
         &self,
         patterns: &Patterns,
-        sets: &[GeneSet],
-        options: &EnrichOptions,
+        sets: &[Collection],
+        options: &SetOptions,
         progress: &Progress,
-    ) -> Result<Vec<Enrichment>> {
+    ) -> Result<Vec<SetTest>> {
         let mut abundances = vec![f64::NAN; self.genes.len()];
         for index in 0..self.results.len() {
             let [means, changes] =
@@ -162,12 +162,11 @@ impl<'a> Panel<'a> {
             self.text(name).into_iter().for_each(|cells| table.push(name, cells));
         }
         table.push("baseMean", abundances);
-        let options = EnrichOptions { direction: Direction::Both, ..options.clone() };
+        let catalog = Catalog::new(sets, &table, options)?;
         let test = |pattern: &Pattern| {
-            let mut is_member = vec![false; self.genes.len()];
-            pattern.genes.iter().for_each(|&gene| is_member[gene] = true);
-            let table = table.clone().with("significant", is_member);
-            enrich(&Genes::of_rows(&table, tested.clone()), sets, &options, &progress.silent())
+            let genes = Genes::of_rows(&table, tested.clone());
+            catalog
+                .enrich(&genes.with_listed_rows(pattern.genes.iter().copied()), &progress.silent())
         };
         patterns.patterns.par_iter().map(test).collect::<Vec<_>>().into_iter().collect()
     }
@@ -188,7 +187,7 @@ impl Patterns {
     }
 
     /// What [`Panel::pattern_sets`] found, as one table that starts with `pattern`.
-    pub fn sets_table(found: &[Enrichment]) -> Table {
+    pub fn sets_table(found: &[SetTest]) -> Table {
         let tables = Vec::from_iter(found.iter().map(|enrichment| &enrichment.table));
         let numbers = (1i64..).zip(&tables).flat_map(|(number, own)| vec![number; own.height()]);
         let table = Table::default().with("pattern", Column::Integer(numbers.collect()));

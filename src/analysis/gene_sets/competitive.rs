@@ -60,8 +60,10 @@ struct Version {
 }
 
 impl Evidence {
-    /// Tests each set. With `adjust`, each also gets a test without the hidden factors, and the better counts.
-    pub fn test(&self, sets: &[&[u32]], adjust: bool) -> Vec<Verdict> {
+    /// Tests each set, with a prior for each family of sets.
+    ///
+    /// With `adjust`, each set also gets a test without the hidden factors, and the better counts.
+    pub fn test(&self, families: &[Vec<&[u32]>], adjust: bool) -> Vec<Verdict> {
         let (genes, directions) = self.statistics.shape();
         let each = vec![1.0 / genes as f64; genes];
         let (mut variances, axes) = principal_axes(gram(&self.residuals, &each));
@@ -69,10 +71,12 @@ impl Evidence {
             variances.iter().filter(|&&variance| variance > NEGLIGIBLE * variances[0]).count();
         variances.truncate(rank.max(1));
         let factors = times(&self.residuals, axes.columns(0, variances.len()));
-        let means = self.set_means(&factors, sets);
+        let means = self.set_means(&factors, families);
         let weight = 1.0 / self.residuals.ncols() as f64;
         let test = |slopes: DMatrix<f64>, weights| {
-            self.version(&factors, &variances, &slopes, weights).test(&means, sets, self.df)
+            let version = self.version(&factors, &variances, &slopes, weights);
+            let family = |(means, sets): (_, &Vec<_>)| version.test(means, sets, self.df);
+            means.par_iter().zip(families).flat_map_iter(family).collect::<Vec<_>>()
         };
         let plain =
             || test(DMatrix::zeros(variances.len(), directions), vec![weight; variances.len()]);
@@ -90,7 +94,7 @@ impl Evidence {
     }
 
     /// For each set: the means of its statistics, of its factors and of their sum of squares, and its share in each class.
-    fn set_means(&self, factors: &DMatrix<f64>, sets: &[&[u32]]) -> Matrix {
+    fn set_means(&self, factors: &DMatrix<f64>, families: &[Vec<&[u32]>]) -> Vec<Matrix> {
         let (directions, numbers) =
             (self.statistics.ncols(), self.statistics.ncols() + factors.ncols());
         let width = numbers + 1 + self.class_count();
@@ -101,10 +105,15 @@ impl Evidence {
             row[numbers] = dot(&row[directions..numbers], &row[directions..numbers]);
             row[numbers + 1 + self.classes[gene]] = 1.0;
         });
-        Matrix::from_rows(sets.len(), width, |set, means| {
-            let share = 1.0 / sets[set].len() as f64;
-            sets[set].iter().for_each(|&gene| add_scaled(means, share, genes.row(gene as usize)));
-        })
+        let family = |sets: &Vec<&[u32]>| {
+            Matrix::from_rows(sets.len(), width, |set, means| {
+                let share = 1.0 / sets[set].len() as f64;
+                sets[set]
+                    .iter()
+                    .for_each(|&gene| add_scaled(means, share, genes.row(gene as usize)));
+            })
+        };
+        families.iter().map(family).collect()
     }
 
     fn class_count(&self) -> usize {

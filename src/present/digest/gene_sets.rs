@@ -1,61 +1,61 @@
-//! What a test of gene sets or an enrichment prints as.
+//! What a test of gene sets prints as, and how a paper would describe it.
 
 use std::fmt;
 
-use crate::analysis::enrich::{Direction, EnrichOptions, Enrichment, Summary};
-use crate::analysis::gene_sets::{SetFindings, SetOptions, SetSummary, SetTest};
+use crate::analysis::gene_sets::{Direction, SetOptions, SetSummary, SetTest, Test};
 use crate::base::notes;
+use crate::present::figure::thousands;
 
 const TOP_CLUSTERS: usize = 5;
 
-impl fmt::Display for SetFindings {
-    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Tested(test) => test.fmt(out),
-            Self::Enriched(enrichment) => enrichment.fmt(out),
-        }
-    }
-}
-
 impl fmt::Display for SetTest {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let SetSummary {
-            genes_tested,
-            sets_tested,
-            sets_given,
-            sets_significant,
-            up,
-            down,
-            fdr,
-            ..
-        } = self.summary;
-        let SetOptions { min_size, max_size, .. } = self.summary.options;
-        let leaders = self.leaders();
+        let summary = &self.summary;
+        let SetSummary { genes_tested, sets_tested, sets_given, sets_significant, .. } = *summary;
+        let (SetOptions { min_size, max_size, .. }, leaders) = (&summary.options, self.leaders());
+        match summary.test {
+            Test::Competitive { .. } => writeln!(
+                out,
+                "Gene sets against all {genes_tested} tested genes, allowing for genes that vary together"
+            )?,
+            Test::OverRepresentation { genes_called, .. } => writeln!(
+                out,
+                "Gene sets among {genes_called} {} of {genes_tested} tested, {}",
+                summary.subject(),
+                summary.correction()
+            )?,
+        }
         writeln!(
             out,
-            "Gene sets against all {genes_tested} tested genes, allowing for genes that vary together"
+            "  Sets     {sets_tested} tested of {sets_given} (those with {min_size} to {max_size} tested genes)"
         )?;
-        write_sets(out, [sets_tested, sets_given, min_size, max_size])?;
-        write!(out, "  Calls    {sets_significant} at FDR < {fdr}")?;
-        if up + down > 0 {
+        write!(out, "  Calls    {sets_significant} at FDR < {}", summary.fdr())?;
+        if let Test::Competitive { up, down, .. } = summary.test
+            && up + down > 0
+        {
             write!(out, ": {up} up, {down} down")?;
         }
-        match leaders.iter().filter(|&&row| row < sets_significant).count() {
+        match leaders.iter().filter(|&&row| self.calls()[row]).count() {
             0 => writeln!(out)?,
             1 => writeln!(out, ", in 1 cluster")?,
             clusters => writeln!(out, ", in {clusters} clusters")?,
         }
-        notes::write(out, &self.summary.notes, &self.summary.warnings)?;
-        write!(out, "\n  Cluster  Direction  log2FC      padj  Genes  Strongest set")?;
+        notes::write(out, &summary.notes, &summary.warnings)?;
+        let (effect, genes) =
+            if self.is_competitive() { ("log2FC", "Genes") } else { ("Score", "Called") };
+        write!(out, "\n  Cluster  Direction  {effect:>6}      padj  {genes:>7}  Strongest set")?;
         for (cluster, row) in (1..).zip(leaders).take(TOP_CLUSTERS) {
-            let (direction, size) = (&self.texts("direction")[row], self.integers("size")[row]);
-            let (change, adjusted) =
-                (self.numbers("log2FoldChange")[row], self.numbers("padj")[row]);
-            let change = if change.is_nan() { String::new() } else { format!("{change:+.2}") };
-            let name = one_line(&self.texts("gene_set")[row]);
+            let effect = match self.table.numbers("log2FoldChange") {
+                Some(changes) if changes[row].is_nan() => String::new(),
+                Some(changes) => format!("{:+.2}", changes[row]),
+                None => format!("{:.1}", self.numbers("cluster_score")[row]),
+            };
+            let (direction, adjusted) = (self.direction(row), self.numbers("padj")[row]);
+            let name = self.texts("gene_set")[row].replace(char::is_control, " ");
+            let genes = self.size_label(row);
             write!(
                 out,
-                "\n  {cluster:>7}  {direction:9}  {change:>6}  {adjusted:>8.1e}  {size:>5}  {name:.60}"
+                "\n  {cluster:>7}  {direction:9}  {effect:>6}  {adjusted:>8.1e}  {genes:>7}  {name:.60}"
             )?;
         }
         Ok(())
@@ -63,84 +63,103 @@ impl fmt::Display for SetTest {
 }
 
 impl SetTest {
+    /// A set's tested genes, after its called genes where those were counted.
+    pub(crate) fn size_label(&self, row: usize) -> String {
+        let size = self.integers("size")[row];
+        match self.is_competitive() {
+            true => size.to_string(),
+            false => format!("{}/{size}", self.integers("called")[row]),
+        }
+    }
+
+    /// The outcome in a sentence or two.
+    pub fn answer(&self) -> String {
+        let summary @ SetSummary { sets_significant: called, .. } = &self.summary;
+        let finding = match summary.test {
+            Test::Competitive { .. } => "moved more than the other genes".to_owned(),
+            Test::OverRepresentation { genes_called, .. } => format!(
+                "{} enriched among the {} {}",
+                if *called == 1 { "is" } else { "are" },
+                thousands(genes_called),
+                summary.subject()
+            ),
+        };
+        let leader = match called {
+            0 => String::new(),
+            _ => format!(" The strongest is “{}”.", &self.texts("gene_set")[0]),
+        };
+        let (called, tested) = (thousands(*called), thousands(summary.sets_tested));
+        format!("{called} of {tested} gene sets {finding} at FDR < {}.{leader}", summary.fdr())
+    }
+
     /// The paragraph for a paper's methods.
     pub fn methods(&self) -> String {
-        let SetSummary { sets_tested, genes_tested, fdr, hidden_variation, .. } = self.summary;
-        let SetOptions { min_size, max_size, .. } = self.summary.options;
-        let second = if hidden_variation {
-            " Where the residuals allowed, each set was tested again after regressing the statistics on the \
-             genes' residuals, and the smaller of the two p-values was doubled."
-        } else {
-            ""
-        };
-        format!(
-            "The {sets_tested} gene sets with {min_size} to {max_size} tested genes were each compared with all \
-             {genes_tested} tested genes by the mean of their moderated t statistics. The variance of that mean \
-             was estimated from the residuals, which allows for correlation between a set's genes (Wu and Smyth \
-             2012), and was moderated across sets by empirical Bayes.{second} Sets were called at a \
-             Benjamini-Hochberg false discovery rate of {fdr}."
-        )
-    }
-}
-
-impl fmt::Display for Enrichment {
-    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         let summary = &self.summary;
-        let EnrichOptions { min_size, max_size, fdr, .. } = summary.options;
-        let Summary {
-            genes_called, genes_tested, sets_tested, sets_given, sets_significant, ..
-        } = *summary;
-        let (subject, correction) = (summary.subject(), summary.correction());
-        writeln!(
-            out,
-            "Gene sets among {genes_called} {subject} of {genes_tested} tested, {correction}"
-        )?;
-        write_sets(out, [sets_tested, sets_given, min_size, max_size])?;
-        writeln!(out, "  Calls    {sets_significant} at FDR < {fdr}")?;
-        notes::write(out, &summary.notes, &summary.warnings)?;
-        write!(out, "\n  Cluster  Direction  Score      padj     Called  Strongest set")?;
-        for (cluster, row) in (1..).zip(self.leaders()).take(TOP_CLUSTERS) {
-            let (score, adjusted) = (self.numbers("cluster_score")[row], self.numbers("padj")[row]);
-            let called = format!("{}/{}", self.integers("called")[row], self.integers("size")[row]);
-            let (direction, name) = (self.direction(row), one_line(&self.names()[row]));
-            write!(
-                out,
-                "\n  {cluster:>7}  {direction:9}  {score:>5.1}  {adjusted:>8.1e}  {called:>9}  {name:.60}"
-            )?;
+        let SetOptions { min_size, max_size, .. } = summary.options;
+        let (sets, genes) = (thousands(summary.sets_tested), thousands(summary.genes_tested));
+        let calls = format!(
+            "Sets were called at a false discovery rate of {} (Benjamini and Hochberg 1995).",
+            summary.fdr()
+        );
+        match &summary.test {
+            Test::Competitive { hidden_variation, refitted, .. } => {
+                let fit =
+                    if *refitted { " from a negative-binomial fit of the same design" } else { "" };
+                let second = if *hidden_variation {
+                    " Where the residuals allowed, each set was tested again after regressing the statistics on \
+                     the genes' residuals, and the smaller of the two p-values was doubled."
+                } else {
+                    ""
+                };
+                format!(
+                    "The {sets} gene sets with {min_size} to {max_size} tested genes were each compared with all \
+                     {genes} tested genes by the mean of their moderated t statistics{fit}. The variance of that \
+                     mean was estimated from the residuals, which allows for correlation between a set's genes (Wu \
+                     and Smyth 2012), and was moderated across sets by empirical Bayes.{second} {calls}"
+                )
+            }
+            Test::OverRepresentation { corrected_for, genes_called, .. } => {
+                let test = match corrected_for[..] {
+                    [] => "the hypergeometric test".to_owned(),
+                    _ => format!(
+                        "Fisher's noncentral hypergeometric test, {} through each gene's fitted chance of being \
+                         called (after Young et al. 2010)",
+                        summary.correction()
+                    ),
+                };
+                format!(
+                    "Over-representation of the {} {} was tested with rnadelta {} in {sets} gene sets of {min_size} \
+                     to {max_size} genes, with the {genes} tested genes as background, by {test}. {calls} Sets that \
+                     share their called genes were clustered, and each cluster was scored by its mean −log10 \
+                     p-value (Huang et al. 2007).",
+                    thousands(*genes_called),
+                    summary.subject(),
+                    summary.version
+                )
+            }
         }
-        Ok(())
     }
 }
 
-impl Summary {
-    /// The genes that were looked at, such as `raised genes`.
+impl SetSummary {
+    /// The genes that over-representation looked at, such as `raised genes`.
     pub(crate) fn subject(&self) -> &'static str {
-        match self.options.direction {
-            Direction::Each | Direction::Both => "called genes",
-            Direction::Up => "raised genes",
-            Direction::Down => "lowered genes",
+        match (&self.test, self.options.direction) {
+            (Test::OverRepresentation { is_list: true, .. }, _) => "listed genes",
+            (_, Some(Direction::Up)) => "raised genes",
+            (_, Some(Direction::Down)) => "lowered genes",
+            _ => "called genes",
         }
     }
 
     /// Such as `corrected for abundance and length`.
     pub(crate) fn correction(&self) -> String {
-        match &self.corrected_for.iter().map(ToString::to_string).collect::<Vec<_>>()[..] {
-            [] => "not corrected for abundance or length".to_owned(),
-            properties => format!("corrected for {}", properties.join(" and ")),
+        match &self.test {
+            Test::OverRepresentation { corrected_for, .. } if !corrected_for.is_empty() => {
+                let properties = Vec::from_iter(corrected_for.iter().map(ToString::to_string));
+                format!("corrected for {}", properties.join(" and "))
+            }
+            _ => "not corrected for abundance or length".to_owned(),
         }
     }
-}
-
-fn write_sets(
-    out: &mut fmt::Formatter<'_>,
-    [tested, given, min_size, max_size]: [usize; 4],
-) -> fmt::Result {
-    writeln!(
-        out,
-        "  Sets     {tested} tested of {given} (those with {min_size} to {max_size} tested genes)"
-    )
-}
-
-fn one_line(name: &str) -> String {
-    name.replace(char::is_control, " ")
 }

@@ -20,11 +20,11 @@ pub use options::{FigureOptions, Plot};
 pub use poisson::agreement;
 pub(crate) use samples::Cohort;
 pub use selection::overlap;
-pub use sets::{SetResults, set_along_ranking};
+pub use sets::set_along_ranking;
 
 use super::figure::Figure;
 use crate::analysis::compare::Curves;
-use crate::analysis::enrich::Genes;
+use crate::analysis::gene_sets::{Genes, SetTest};
 use crate::base::error::refuse;
 use crate::base::pick;
 use crate::study::genes::names;
@@ -45,7 +45,7 @@ pub struct Plots<'a> {
     pub(super) options: &'a FigureOptions,
     /// The rows of the tested genes, strongest first.
     pub(super) ranking: Vec<usize>,
-    pub(super) sets: Option<SetResults<'a>>,
+    pub(super) sets: Option<&'a SetTest>,
     pub(super) cohort: Cohort<'a>,
     /// The model's curves over the design's number, if it has one.
     curves: Option<Curves<'a>>,
@@ -83,7 +83,7 @@ impl<'a> Plots<'a> {
     }
 
     /// Adds the result's gene sets.
-    pub fn with_sets(self, sets: Option<SetResults<'a>>) -> Result<Self> {
+    pub fn with_sets(self, sets: Option<&'a SetTest>) -> Result<Self> {
         if sets.is_some_and(|sets| !sets.fits(self.result)) {
             refuse!(
                 "the gene sets were tested on another result; give this one's, or the gene sets themselves"

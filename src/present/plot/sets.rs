@@ -1,13 +1,12 @@
 //! Plots of gene sets.
 
 use super::{FigureOptions, Plots};
-use crate::analysis::enrich::Enrichment;
-use crate::analysis::gene_sets::{Member, SetFindings, SetTest};
-use crate::base::error::misuse;
+use crate::Result;
+use crate::analysis::gene_sets::{Member, SetTest};
+use crate::base::error::{misuse, refuse};
 use crate::present::figure::{
     Axis, Figure, GREEN, GREY, INK, Mark, extent, number, shorten, thousands,
 };
-use crate::{Comparison, Result, Table};
 
 const DEFAULT_TOP: usize = 12;
 const NAMED_DRIVERS: usize = 6;
@@ -15,77 +14,33 @@ const NAMED_DRIVERS: usize = 6;
 const RANKING_POINTS: usize = 400;
 const LONGEST_NAME: usize = 120;
 
-/// What a test of gene sets gave.
-#[derive(Clone, Copy)]
-pub enum SetResults<'a> {
-    /// The test from the whole fit.
-    Tested(&'a SetTest),
-    /// Over-representation among the called genes.
-    Enriched(&'a Enrichment),
-}
-
-impl<'a> From<&'a SetFindings> for SetResults<'a> {
-    fn from(findings: &'a SetFindings) -> Self {
-        match findings {
-            SetFindings::Tested(test) => Self::Tested(test),
-            SetFindings::Enriched(sets) => Self::Enriched(sets),
-        }
-    }
-}
-
-impl<'a> SetResults<'a> {
-    /// One row for each set, strongest first.
-    pub fn table(self) -> &'a Table {
-        match self {
-            Self::Tested(test) => &test.table,
-            Self::Enriched(sets) => &sets.table,
-        }
-    }
-
-    pub(super) fn fits(self, result: &Comparison) -> bool {
-        match self {
-            Self::Tested(test) => test.fits(result),
-            Self::Enriched(sets) => sets.fits(&result.summary.genes),
-        }
-    }
-
+impl SetTest {
     /// The strongest set of each of the `top` clusters.
-    pub fn plot(self, top: Option<usize>, options: &FigureOptions) -> Result<Figure> {
+    pub fn plot(&self, top: Option<usize>, options: &FigureOptions) -> Result<Figure> {
         if top == Some(0) {
             misuse!("top must be 1 or more");
         }
-        let table = self.table();
-        let (mut rows, title, caption) = match self {
-            Self::Tested(test) => (
-                test.leaders(),
-                "Gene sets",
-                ". Beside each bar is the number of its tested genes.".to_owned(),
-            ),
-            Self::Enriched(sets) => {
-                let (subject, correction) = (sets.summary.subject(), sets.summary.correction());
+        let (title, caption) = match self.is_competitive() {
+            true => {
+                ("Gene sets", ". Beside each bar is the number of its tested genes.".to_owned())
+            }
+            false => {
+                let (subject, correction) = (self.summary.subject(), self.summary.correction());
                 let caption = format!(
                     ", among the {subject}, {correction}. Beside each bar: genes called and genes tested."
                 );
-                (sets.leaders(), "Enriched gene sets", caption)
+                ("Enriched gene sets", caption)
             }
         };
+        let mut rows = self.leaders();
         rows.truncate(top.unwrap_or(DEFAULT_TOP));
-        let size = |row: usize| match self {
-            Self::Tested(test) => test.integers("size")[row].to_string(),
-            Self::Enriched(sets) => {
-                format!("{}/{}", sets.integers("called")[row], sets.integers("size")[row])
-            }
-        };
-        const COLUMNS: &str = "every table of sets has these columns";
-        let [p_values, adjusted] =
-            ["pvalue", "padj"].map(|name| table.numbers(name).expect(COLUMNS));
-        let (names, called) =
-            (table.text("gene_set").expect(COLUMNS), table.flags("significant").expect(COLUMNS));
+        let [p_values, adjusted] = ["pvalue", "padj"].map(|name| self.numbers(name));
+        let (names, called) = (self.texts("gene_set"), self.calls());
         let lengths: Vec<_> =
             rows.iter().map(|&row| -p_values[row].max(f64::MIN_POSITIVE).log10()).collect();
-        let kind = |row: usize| match table.text("direction").map(|directions| &directions[row]) {
+        let kind = |row: usize| match self.direction(row) {
             _ if !called[row] => "not significant",
-            Some(direction @ ("up" | "down")) => direction,
+            direction @ ("up" | "down") => direction,
             _ => "significant",
         };
         let [down, up] = options.direction_colors()?;
@@ -120,7 +75,7 @@ impl<'a> SetResults<'a> {
         .mark(Mark::words_after(
             lengths.clone(),
             (0..rows.len()).map(|place| place as f64).collect(),
-            rows.iter().map(|&row| size(row)).collect(),
+            rows.iter().map(|&row| self.size_label(row)).collect(),
         )))
     }
 }
@@ -131,10 +86,10 @@ impl Plots<'_> {
     }
 
     pub(crate) fn gene_set(&self, name: Option<&str>) -> Result<Figure> {
-        match self.sets {
-            Some(SetResults::Tested(test)) => set_along_ranking(test, name, self.options),
-            _ => self.lacks("gene sets that were tested on the fit of --method nb"),
-        }
+        self.sets.map_or_else(
+            || self.lacks("gene sets"),
+            |sets| set_along_ranking(sets, name, self.options),
+        )
     }
 }
 
@@ -144,9 +99,14 @@ pub fn set_along_ranking(
     name: Option<&str>,
     options: &FigureOptions,
 ) -> Result<Figure> {
+    if !test.is_competitive() {
+        refuse!(
+            "enrich does not rank the genes, so it has no such plot; test the sets on the whole fit"
+        );
+    }
     let row = name.map_or(Ok(0), |name| test.row(name))?;
     let (ranking, mut members, direction) =
-        (test.ranking(), test.members(row), &test.texts("direction")[row]);
+        (test.ranking(), test.members(row), test.direction(row));
     let [down, up] = options.direction_colors()?;
     let color = if direction == "down" {
         members.reverse();

@@ -5,8 +5,9 @@ use std::path::PathBuf;
 use rayon::prelude::*;
 
 use crate::analysis::batch::Batch;
+use crate::analysis::gene_sets::SetTest;
 use crate::base::runtime::Progress;
-use crate::present::plot::{FigureOptions, Plots, Pooled, SetResults};
+use crate::present::plot::{FigureOptions, Plots, Pooled};
 use crate::{Comparison, Result, Table};
 
 /// One comparison or a batch of them, with what is known beside the counts.
@@ -22,7 +23,7 @@ pub struct Analysis<'a> {
     pub(crate) results: Vec<&'a Comparison>,
     pub(crate) batch: Option<&'a Batch>,
     /// The gene sets of each comparison, or of none.
-    pub sets: Vec<SetResults<'a>>,
+    pub sets: Vec<&'a SetTest>,
     /// The files that the sets were read from.
     pub set_files: &'a [PathBuf],
     /// Gene ids and their lengths.

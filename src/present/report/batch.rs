@@ -158,14 +158,7 @@ impl Analysis<'_> {
         push("up", count(|result| result.summary.genes.up));
         push("down", count(|result| result.summary.genes.down));
         if !self.sets.is_empty() {
-            let called = self.sets.iter().map(|sets| {
-                sets.table()
-                    .flags("significant")
-                    .into_iter()
-                    .flatten()
-                    .map(|&call| i64::from(call))
-                    .sum::<i64>()
-            });
+            let called = self.sets.iter().map(|sets| sets.summary.sets_significant as i64);
             push("gene sets", Vec::from_iter(called).into());
         }
         push(

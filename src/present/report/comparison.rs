@@ -59,8 +59,8 @@ pub(super) fn page(
         sections
             .push(sets.section(draw(plots, &[GeneSets, GeneSet], progress)?).lead(sets.answer()));
         methods.sets(sets);
-        notes.extend_from_slice(sets.notes().0);
-        warnings.extend_from_slice(sets.notes().1);
+        notes.extend_from_slice(&sets.summary.notes);
+        warnings.extend_from_slice(&sets.summary.warnings);
     }
     sections.extend(samples);
     sections.push(Section::new("Model", model?).lead(against_classical(plots).unwrap_or_default()));

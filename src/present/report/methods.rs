@@ -5,9 +5,7 @@ use serde_json::Value;
 
 use crate::VERSION;
 use crate::analysis::compare::references;
-use crate::analysis::enrich::{self, Bias};
-use crate::present::figure::thousands;
-use crate::present::plot::SetResults;
+use crate::analysis::gene_sets::SetTest;
 
 /// What was done, in words fit for a paper.
 #[derive(Default)]
@@ -40,37 +38,8 @@ impl Methods {
         }
     }
 
-    pub fn sets(&mut self, sets: SetResults) {
-        match sets {
-            SetResults::Tested(test) => self.push(test.methods()),
-            SetResults::Enriched(sets) => self.enrichment(&sets.summary),
-        }
-    }
-
-    pub fn enrichment(&mut self, summary: &enrich::Summary) {
-        let options = &summary.options;
-        let test = match options.bias {
-            Bias::None => "the hypergeometric test".to_owned(),
-            _ => format!(
-                "Fisher's noncentral hypergeometric test, {} through each gene's fitted chance of being called \
-                 (after Young et al. 2010)",
-                summary.correction()
-            ),
-        };
-        self.push(format!(
-            "Over-representation of the {} {} was tested with rnadelta {} in {} gene sets of {} to {} genes, with the \
-             {} tested genes as background, by {test}. Sets were called at a false discovery rate of {} (Benjamini \
-             and Hochberg 1995). Sets that share their called genes were clustered, and each cluster was scored by \
-             its mean −log10 p-value (Huang et al. 2007).",
-            thousands(summary.genes_called),
-            summary.subject(),
-            summary.version,
-            thousands(summary.sets_tested),
-            options.min_size,
-            options.max_size,
-            thousands(summary.genes_tested),
-            options.fdr
-        ));
+    pub fn sets(&mut self, sets: &SetTest) {
+        self.push(sets.methods());
     }
 
     pub fn replicates(&mut self) {

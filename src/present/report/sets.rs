@@ -1,15 +1,20 @@
-//! Gene sets in a report.
+//! Gene sets in a report, and in the other outputs of an analysis.
 
 use std::path::PathBuf;
 
-use super::{Grid, Methods, Page, Section, settings};
-use crate::Result;
-use crate::base::runtime::Progress;
-use crate::present::figure::{Figure, thousands};
-use crate::present::plot::{FigureOptions, SetResults};
+use serde_json::{Value, json};
 
-const SHOWN: [&str; 12] = [
+use super::{Analysis, Grid, Methods, Page, Section, settings};
+use crate::analysis::batch::Batch;
+use crate::analysis::gene_sets::{Catalog, SetTest, Test};
+use crate::base::runtime::Progress;
+use crate::present::figure::Figure;
+use crate::present::plot::FigureOptions;
+use crate::{Result, Table};
+
+const SHOWN: [&str; 13] = [
     "gene_set",
+    "collection",
     "direction",
     "cluster",
     "cluster_score",
@@ -23,67 +28,82 @@ const SHOWN: [&str; 12] = [
     "genes",
 ];
 
-impl<'a> SetResults<'a> {
+impl SetTest {
     /// The report of gene sets on their own. `files` are those that were read.
-    pub fn report(self, files: &[PathBuf], progress: &Progress) -> Result<Vec<u8>> {
-        let mut methods = Methods::default();
-        methods.sets(self);
-        let (title, settings) = match self {
-            Self::Tested(test) => ("Gene sets", settings(&test.summary.options)),
-            Self::Enriched(sets) => ("Gene-set enrichment", settings(&sets.summary.options)),
-        };
+    pub fn report(&self, files: &[PathBuf], progress: &Progress) -> Result<Vec<u8>> {
         let page = Page {
-            title: title.to_owned(),
+            title: if self.is_competitive() { "Gene sets" } else { "Gene-set enrichment" }.into(),
             answer: self.answer(),
             sections: vec![self.section(vec![self.plot(None, &FigureOptions::default())?])],
-            settings,
-            methods,
+            settings: settings(&self.summary.options),
+            methods: Methods::new([self.methods()], []),
             inputs: super::inputs(files),
             ..Page::default()
         };
-        page.with_notes(self.notes().0, self.notes().1).html(progress)
+        page.with_notes(&self.summary.notes, &self.summary.warnings).html(progress)
     }
 
-    /// The notes, and those of them that need attention.
-    pub(super) fn notes(self) -> (&'a [String], &'a [String]) {
-        match self {
-            Self::Tested(test) => (&test.summary.notes, &test.summary.warnings),
-            Self::Enriched(sets) => (&sets.summary.notes, &sets.summary.warnings),
-        }
-    }
-
-    pub(crate) fn answer(self) -> String {
-        let calls = self.table().flags("significant").unwrap_or_default();
-        let called = calls.iter().filter(|&&call| call).count();
-        let finding = match self {
-            Self::Tested(test) => {
-                format!("moved more than the other genes at FDR < {}", test.summary.fdr)
-            }
-            Self::Enriched(sets) => format!(
-                "{} enriched among the {} {} at FDR < {}",
-                if called == 1 { "is" } else { "are" },
-                thousands(sets.summary.genes_called),
-                sets.summary.subject(),
-                sets.summary.options.fdr
-            ),
-        };
-        let names = self.table().text("gene_set").filter(|_| called > 0);
-        let leader =
-            names.map(|names| format!(" The strongest is “{}”.", &names[0])).unwrap_or_default();
-        format!("{} of {} gene sets {finding}.{leader}", thousands(called), thousands(calls.len()))
-    }
-
-    pub(super) fn section(self, mut figures: Vec<Figure>) -> Section {
-        if matches!(self, Self::Enriched(sets) if sets.summary.genes_called == 0) {
+    pub(super) fn section(&self, mut figures: Vec<Figure>) -> Section {
+        if matches!(self.summary.test, Test::OverRepresentation { genes_called: 0, .. }) {
             figures.clear();
         }
-        let column = |name: &str| Some((name.to_owned(), self.table().column(name)?.clone()));
-        let grid = Grid::new(
-            "sets",
-            "sets",
-            "a gene set or a gene in one",
-            SHOWN.into_iter().filter_map(column),
-        );
+        let shown = SHOWN
+            .into_iter()
+            .filter(|&name| name != "collection" || self.summary.collections.len() > 1);
+        let column = |name: &str| Some((name.to_owned(), self.table.column(name)?.clone()));
+        let grid =
+            Grid::new("sets", "sets", "a gene set or a gene in one", shown.filter_map(column));
         Section::new("Gene sets", figures).grid(grid)
+    }
+}
+
+impl Analysis<'_> {
+    /// Tests the sets in each comparison.
+    pub fn test_sets(&self, catalog: &Catalog, progress: &Progress) -> Result<Vec<SetTest>> {
+        match self.batch {
+            Some(batch) => catalog.test_each(batch, progress),
+            None => Ok(vec![catalog.test(self.results[0], progress)?]),
+        }
+    }
+
+    /// The table of sets, if any were tested, under the comparisons' labels if they are many.
+    pub fn sets_table(&self) -> Option<Table> {
+        let tables = Vec::from_iter(self.sets.iter().map(|sets| &sets.table));
+        let first = *tables.first()?;
+        Some(self.batch.map_or_else(|| first.clone(), |batch| batch.stack(&tables)))
+    }
+
+    /// What the sets add to the digest.
+    pub fn sets_digest(&self) -> String {
+        const MOST_LINES: usize = 20;
+        let line = |(name, sets): (&String, &&SetTest)| {
+            format!("\n  {}", format!("{name}: {}", sets.answer()).replace(char::is_control, " "))
+        };
+        match self.sets[..] {
+            [] => String::new(),
+            [sets] if self.batch.is_none() => format!("\n\n{sets}"),
+            _ => {
+                let names = self.names();
+                let lines = names.iter().zip(&self.sets).take(MOST_LINES).map(line);
+                format!("\n\nGene sets{}", String::from_iter(lines))
+            }
+        }
+    }
+
+    /// The record of the run as JSON, with that of each comparison's sets under `gene_sets`.
+    pub fn summary(&self) -> String {
+        let text = self.batch.map_or_else(|| self.results[0].summary.to_json(), Batch::summary);
+        if self.sets.is_empty() {
+            return text;
+        }
+        let mut record: Value = serde_json::from_str(&text).expect("a summary is JSON");
+        for (index, sets) in self.sets.iter().enumerate() {
+            let own = match self.batch {
+                Some(_) => &mut record["comparisons"][index]["summary"],
+                None => &mut record,
+            };
+            own["gene_sets"] = json!(sets.summary);
+        }
+        format!("{record:#}\n")
     }
 }

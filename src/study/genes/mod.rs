@@ -9,7 +9,8 @@ mod spelling;
 pub use atlas::{Gene, Species};
 pub use index::IdIndex;
 pub use map::{GeneMap, IdKind};
-pub use set::GeneSet;
+pub(crate) use set::NumberedSet;
+pub use set::{Collection, GeneSet};
 pub use spelling::unversioned;
 
 use super::{Counts, headings};

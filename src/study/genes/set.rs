@@ -1,8 +1,30 @@
 //! A set of genes, as its source spells them.
 
-use std::sync::Arc;
-
 use super::spelling::unversioned;
+
+/// The sets of one source. Each source may have its own kind of id.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Collection {
+    /// The name of its file, without the folder.
+    pub name: String,
+    /// Its sets.
+    pub sets: Vec<GeneSet>,
+}
+
+impl Collection {
+    /// Sets that come from no file.
+    pub fn own(sets: Vec<GeneSet>) -> Self {
+        Self { name: "own sets".to_owned(), sets }
+    }
+}
+
+/// A set whose genes are places in some list, each once.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(crate) struct NumberedSet {
+    pub name: String,
+    pub description: String,
+    pub genes: Vec<u32>,
+}
 
 /// A named list of genes.
 #[derive(Clone, Debug, PartialEq)]
@@ -11,8 +33,6 @@ pub struct GeneSet {
     pub name: String,
     /// Free text, often an accession or an address.
     pub description: String,
-    /// The name of its file, if it has one. Each file may have its own kind of id.
-    pub source: Option<Arc<str>>,
     /// With tabs between them, as in a file: a string for each would cost more than the tests do.
     fields: String,
 }
@@ -25,7 +45,7 @@ impl GeneSet {
 
     /// The same from one text with tabs between the genes.
     pub fn from_fields(name: String, fields: String) -> Self {
-        Self { name, description: String::new(), source: None, fields }
+        Self { name, description: String::new(), fields }
     }
 
     /// The genes as they were written.

@@ -1,4 +1,4 @@
-//! What enrichment needs from a table of results, whether typed or read back as text.
+//! The genes that sets are tested among: those of a result, typed or read back as text, or of a list.
 
 use std::collections::{HashMap, HashSet};
 
@@ -6,8 +6,9 @@ use foldhash::fast::RandomState;
 
 use crate::Texts;
 use crate::base::error::{quoted, refuse};
+use crate::base::group;
 use crate::base::notes::Notes;
-use crate::study::genes::{label, name_column, names};
+use crate::study::genes::{IdIndex, label, name_column, names};
 use crate::study::numbers::{convention, is_missing};
 use crate::study::{Decimal, headings, unversioned};
 use crate::{Column, Comparison, Result, Table};
@@ -15,22 +16,30 @@ use crate::{Column, Comparison, Result, Table};
 // Headings, without their case, spaces and signs.
 const LENGTH_HEADINGS: [&str; 2] = ["length", "genelength"];
 
-/// The tested genes of a result.
+/// The tested genes of a result, or the background of a list.
 pub struct Genes<'a> {
-    table: &'a Table,
+    pub(super) table: &'a Table,
     /// Their rows in the table.
-    pub(crate) rows: Vec<usize>,
+    pub(super) rows: Vec<usize>,
     /// One for each row of the table, and NaN where unknown.
     lengths: Option<Vec<f64>>,
+    /// Whether each row is in the list, which then takes the place of the table's calls.
+    listed: Option<Vec<bool>>,
+    pub(super) notes: Notes,
 }
 
 impl<'a> Genes<'a> {
     /// From a table with the columns of `compare` or of DESeq2.
     pub fn of_table(table: &'a Table) -> Result<Self> {
-        let present = ["pvalue", "padj"].into_iter().filter(|name| table.column(name).is_some());
-        let evidence = present.map(|name| numbers(table, name)).collect::<Result<Vec<_>>>()?;
+        let evidence =
+            evidence(table).map(|name| numbers(table, name)).collect::<Result<Vec<_>>>()?;
         if evidence.is_empty() {
-            return missing(table, "pvalue");
+            refuse!(
+                [BACKGROUND],
+                "the results have no column 'pvalue' or 'padj'; their columns are {}. A plain list of \
+                 genes needs {BACKGROUND}, with all the genes that were measured",
+                quoted(table.columns().iter().map(|(name, _)| name))
+            );
         }
         let tested = |row: &usize| evidence.iter().any(|values| !values[*row].is_nan());
         let rows: Vec<_> = (0..table.height()).filter(tested).collect();
@@ -39,13 +48,70 @@ impl<'a> Genes<'a> {
                 "no gene in the results has a pvalue or a padj; give the table that compare wrote"
             );
         }
-        let lengths = heading(table, &LENGTH_HEADINGS).and_then(|name| numbers(table, name).ok());
-        Ok(Self { table, rows, lengths })
+        Ok(Self::of_rows(table, rows))
     }
 
     /// These rows of a table, in this order.
-    pub(crate) fn of_rows(table: &'a Table, rows: Vec<usize>) -> Self {
-        Self { table, rows, lengths: None }
+    pub fn of_rows(table: &'a Table, rows: Vec<usize>) -> Self {
+        let lengths = heading(table, &LENGTH_HEADINGS).and_then(|name| numbers(table, name).ok());
+        Self { table, rows, lengths, listed: None, notes: Notes::default() }
+    }
+
+    /// Takes these rows of the table as the list of genes, in place of those that were called.
+    #[must_use]
+    pub fn with_listed_rows(self, rows: impl IntoIterator<Item = usize>) -> Self {
+        let mut listed = vec![false; self.table.height()];
+        rows.into_iter().for_each(|row| listed[row] = true);
+        Self { listed: Some(listed), ..self }
+    }
+
+    /// A list of genes, among the tested genes of a result or among all the rows of any other table.
+    pub fn of_list(list: &Table, background: &'a Table) -> Result<Self> {
+        let mut genes = match evidence(background).next() {
+            Some(_) => Self::of_table(background)?,
+            None => {
+                let ids = id_columns(background, None)?[0].1;
+                let mut rows = group(ids.iter()).0;
+                rows.retain(|&row| !ids[row].is_empty());
+                Self::of_rows(background, rows)
+            }
+        };
+        let mut is_background = vec![false; background.height()];
+        genes.rows.iter().for_each(|&row| is_background[row] = true);
+        let columns = id_columns(background, None)?;
+        let indexes = Vec::from_iter(columns.iter().map(|(_, ids)| IdIndex::new(ids)));
+        let row = |id: &str| {
+            indexes.iter().flat_map(|index| index.rows(id, true)).find(|&row| is_background[row])
+        };
+        let ids = id_columns(list, None)?[0].1.iter().filter(|id| !id.is_empty());
+        let absent = Vec::from_iter(ids.clone().filter(|id| row(id).is_none()));
+        let (count, all) = (absent.len(), ids.clone().count());
+        if 2 * count > all {
+            refuse!(
+                [BACKGROUND],
+                "{BACKGROUND} lacks {count} of the {all} listed genes, such as {}; it has {}. Give all \
+                 the genes that were measured, with the same kind of id as the list",
+                quoted(&absent[..count.min(3)]),
+                quoted(columns[0].1.iter().take(3))
+            );
+        }
+        if count > 0 {
+            genes.notes.warn(format!(
+                "The background lacks {count} of the {all} listed genes, which were left out: {}.",
+                quoted(absent)
+            ));
+        }
+        Ok(genes.with_listed_rows(ids.filter_map(row)))
+    }
+
+    /// The table that the genes are rows of.
+    pub fn table(&self) -> &'a Table {
+        self.table
+    }
+
+    /// Is this a plain list with its background?
+    pub(super) fn is_list(&self) -> bool {
+        self.listed.is_some()
     }
 
     /// From a comparison, which may also know lengths from its quantifier.
@@ -70,7 +136,7 @@ impl<'a> Genes<'a> {
         let mut known: HashMap<_, _> = ids.iter().map(unversioned).zip(values).collect();
         // A file without headings has a gene in their place.
         known.extend(second.parse().ok().map(|length: f64| (unversioned(first), length)));
-        let own = self.id_columns(None)?[0].1;
+        let own = id_columns(self.table, None)?[0].1;
         let length = |id: &str| known.get(unversioned(id)).copied().unwrap_or(f64::NAN);
         let lengths: Vec<_> = own.iter().map(length).collect();
         let unknown: Vec<_> = self.rows.iter().filter(|&&row| lengths[row].is_nan()).collect();
@@ -90,24 +156,10 @@ impl<'a> Genes<'a> {
         self.lengths.as_deref()
     }
 
-    /// The column that the user named, or else those that may hold ids, the genes' own first.
-    pub(super) fn id_columns(&self, named: Option<&'a str>) -> Result<Vec<(&'a str, &'a Texts)>> {
-        let table = self.table;
-        let own = if table.column("gene_id").is_some() { "gene_id" } else { &table.columns()[0].0 };
-        let others = table.columns().iter().map(|(name, _)| name.as_str()).filter(|&name| {
-            name != own && (headings::names_genes(name) || Some(name) == name_column(table))
-        });
-        let names =
-            named.map_or_else(|| [own].into_iter().chain(others).collect(), |name| vec![name]);
-        let columns: Vec<_> =
-            names.iter().filter_map(|&name| Some((name, table.text(name)?))).collect();
-        if columns.is_empty() { missing(table, names[0]) } else { Ok(columns) }
-    }
-
     /// Refuses a table that stacks several comparisons, in which each gene would count many times.
     pub(super) fn check_distinct(&self) -> Result<()> {
         let (ids, mut seen) = (
-            self.id_columns(None)?[0].1,
+            id_columns(self.table, None)?[0].1,
             HashSet::with_capacity_and_hasher(self.rows.len(), RandomState::default()),
         );
         match self.rows.iter().map(|&row| &ids[row]).find(|id| !seen.insert(*id)) {
@@ -119,8 +171,8 @@ impl<'a> Genes<'a> {
     }
 
     /// Each tested gene's name, or else its id.
-    pub(crate) fn labels(&self) -> Result<Vec<&'a str>> {
-        let (ids, names) = (self.id_columns(None)?[0].1, names(self.table));
+    pub(super) fn labels(&self) -> Result<Vec<&'a str>> {
+        let (ids, names) = (id_columns(self.table, None)?[0].1, names(self.table));
         Ok(self.rows.iter().map(|&row| label(ids, names, row)).collect())
     }
 
@@ -136,6 +188,9 @@ impl<'a> Genes<'a> {
 
     /// Whether each tested gene was called. `fdr` serves tables that do not say.
     pub(super) fn called(&self, fdr: f64, notes: &mut Notes) -> Result<Vec<bool>> {
+        if let Some(listed) = &self.listed {
+            return Ok(self.tested(listed));
+        }
         if self.table.column("significant").is_some() {
             return Ok(self.numbers("significant")?.iter().map(|&flag| flag > 0.0).collect());
         }
@@ -143,12 +198,38 @@ impl<'a> Genes<'a> {
         Ok(self.numbers("padj")?.iter().map(|&adjusted| adjusted < fdr).collect())
     }
 
-    /// The tested genes' fold changes, unless the table has none, as after a joint test.
+    /// The tested genes' fold changes, unless there are none, as in a list or after a joint test.
     pub(super) fn changes(&self) -> Result<Option<Vec<f64>>> {
         let name = "log2FoldChange";
-        let changes = self.table.column(name).map(|_| self.numbers(name)).transpose()?;
+        let changes = self
+            .table
+            .column(name)
+            .filter(|_| !self.is_list())
+            .map(|_| self.numbers(name))
+            .transpose()?;
         Ok(changes.filter(|changes| changes.iter().any(|change| !change.is_nan())))
     }
+}
+
+/// The column that the user named, or else those that may hold ids, the genes' own first.
+pub(super) fn id_columns<'a>(
+    table: &'a Table,
+    named: Option<&'a str>,
+) -> Result<Vec<(&'a str, &'a Texts)>> {
+    let all = || table.columns().iter().map(|(name, _)| name.as_str());
+    let own = all().find(|&name| name == "gene_id").or(all().next()).unwrap_or("gene_id");
+    let others = all().filter(|&name| {
+        name != own && (headings::names_genes(name) || Some(name) == name_column(table))
+    });
+    let names = named.map_or_else(|| [own].into_iter().chain(others).collect(), |name| vec![name]);
+    let columns: Vec<_> =
+        names.iter().filter_map(|&name| Some((name, table.text(name)?))).collect();
+    if columns.is_empty() { missing(table, names[0]) } else { Ok(columns) }
+}
+
+/// The columns that tell which genes were tested.
+fn evidence(table: &Table) -> impl Iterator<Item = &'static str> {
+    ["pvalue", "padj"].into_iter().filter(|name| table.column(name).is_some())
 }
 
 /// The column that has the earliest of these headings.

@@ -1,11 +1,14 @@
-//! What users can ask of an enrichment, and its defaults.
+//! What users can ask of a test of gene sets, and its defaults.
 
 use serde::{Deserialize, Serialize};
 
-use super::sets::{DEFAULT_MAX_SIZE, DEFAULT_MIN_SIZE, Selection};
 use crate::Result;
-use crate::analysis::options::DEFAULT_FDR;
 use crate::base::choice;
+use crate::base::error::misuse;
+
+const DEFAULT_MIN_SIZE: usize = 5;
+/// Larger sets say little, and outrank the specific ones inside them.
+const DEFAULT_MAX_SIZE: usize = 500;
 
 choice! {
     /// Which of the called genes to look at.
@@ -39,48 +42,54 @@ choice! {
     }
 }
 
-/// Everything that decides an enrichment, apart from its inputs.
+/// Everything that decides a test of gene sets, apart from its inputs.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-pub struct EnrichOptions {
-    /// Which called genes to look at
-    pub direction: Direction,
-    /// What to correct for
-    pub bias: Bias,
+pub struct SetOptions {
+    /// Which called genes to look at (enrich) [default: each]
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub direction: Option<Direction>,
+    /// What to correct for (enrich) [default: auto]
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub bias: Option<Bias>,
     /// Skip sets with fewer tested genes
     pub min_size: usize,
     /// Skip sets with more tested genes
     pub max_size: usize,
-    /// False discovery rate at which sets are called
-    pub fdr: f64,
+    /// False discovery rate at which sets are called [default: the comparison's, or 0.05]
+    pub fdr: Option<f64>,
     /// Column with the ids that the sets use [default: the column of ids or names that matches best]
     pub id_column: Option<String>,
 }
 
-impl Default for EnrichOptions {
+impl Default for SetOptions {
     fn default() -> Self {
         Self {
-            direction: Direction::default(),
-            bias: Bias::default(),
+            direction: None,
+            bias: None,
             min_size: DEFAULT_MIN_SIZE,
             max_size: DEFAULT_MAX_SIZE,
-            fdr: DEFAULT_FDR,
+            fdr: None,
             id_column: None,
         }
     }
 }
 
-impl EnrichOptions {
+impl SetOptions {
     /// Refuses options that are out of range.
     pub fn check(&self) -> Result<()> {
-        self.selection().check(Some(self.fdr))
-    }
-
-    pub(super) fn selection(&self) -> Selection<'_> {
-        Selection {
-            min_size: self.min_size,
-            max_size: self.max_size,
-            id_column: self.id_column.as_deref(),
+        let Self { min_size, max_size, .. } = *self;
+        if !(1..=max_size).contains(&min_size) {
+            misuse!(
+                [MIN_SIZE, MAX_SIZE],
+                "{MIN_SIZE} must lie between 1 and {MAX_SIZE} ({max_size}), not {min_size}"
+            );
+        }
+        match self.fdr {
+            Some(fdr) if !(fdr > 0.0 && fdr < 1.0) => {
+                misuse!([FDR], "{FDR} must lie between 0 and 1, not {fdr}")
+            }
+            _ => Ok(()),
         }
     }
 }

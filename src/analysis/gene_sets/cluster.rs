@@ -1,13 +1,11 @@
 //! Groups the gene sets that owe their evidence to the same genes.
 
-use crate::{Column, Table};
-
 /// Each set's cluster, numbered from one, given the genes that drive it, with the strongest set first.
 ///
 /// A set joins the cluster whose first set it overlaps most, if their Dice coefficient,
 /// 2 |A and B| / (|A| + |B|), is at least a half. Otherwise it starts one. Comparing with first sets
 /// only keeps a chain of small overlaps from merging unrelated pathways.
-pub(crate) fn clusters(sets: &[&[u32]], genes: usize) -> Vec<i64> {
+pub(super) fn clusters(sets: &[&[u32]], genes: usize) -> Vec<i64> {
     let (mut leader_sizes, mut clusters_of_gene) = (Vec::new(), vec![Vec::<u32>::new(); genes]);
     let (mut shared, mut close) = (Vec::<u32>::new(), Vec::new());
     let mut assign = |set: &[u32]| {
@@ -33,25 +31,6 @@ pub(crate) fn clusters(sets: &[&[u32]], genes: usize) -> Vec<i64> {
         })
     };
     sets.iter().map(|set| assign(set) as i64 + 1).collect()
-}
-
-/// The row of each cluster's strongest set in a table of sets, strongest first.
-pub(crate) fn leaders(table: &Table) -> Vec<usize> {
-    let mut leaders = Vec::new();
-    for (row, &cluster) in integers(table, "cluster").iter().enumerate() {
-        if cluster > leaders.len() as i64 {
-            leaders.push(row);
-        }
-    }
-    leaders
-}
-
-/// A column of whole numbers that every table of sets has.
-pub(crate) fn integers<'a>(table: &'a Table, name: &str) -> &'a [i64] {
-    match table.column(name) {
-        Some(Column::Integer(cells)) => cells,
-        _ => unreachable!("every table of sets has this column"),
-    }
 }
 
 /// For each set, the mean of -log10 p over its cluster: the enrichment score of Huang et al. (2007).

@@ -1,0 +1,36 @@
+//! The sets of many comparisons.
+
+use rayon::prelude::*;
+
+use super::{Catalog, SetTest};
+use crate::analysis::batch::{Batch, located};
+use crate::base::runtime::Progress;
+use crate::{Comparison, Result, Table};
+
+impl Catalog<'_> {
+    /// [`Catalog::test`] in each comparison.
+    pub fn test_each(&self, batch: &Batch, progress: &Progress) -> Result<Vec<SetTest>> {
+        each(batch, progress, |result, progress| self.test(result, progress))
+    }
+
+    /// [`Catalog::scores`] in each comparison, as one table that starts with their labels.
+    pub fn score_each(&self, batch: &Batch, progress: &Progress) -> Result<Table> {
+        let scores = each(batch, progress, |result, progress| self.scores(result, progress))?;
+        Ok(batch.stack(&Vec::from_iter(&scores)))
+    }
+}
+
+/// An error names the first comparison that it came from.
+fn each<T: Send>(
+    batch: &Batch,
+    progress: &Progress,
+    job: impl Fn(&Comparison, &Progress) -> Result<T> + Sync,
+) -> Result<Vec<T>> {
+    progress.stage("Testing gene sets", batch.results.len());
+    let one = |(labels, result): &(Vec<String>, Comparison)| {
+        progress.advance(1)?;
+        job(result, &progress.silent())
+            .map_err(|error| located(error, &format!("in '{}': ", labels.join(", "))))
+    };
+    batch.results.par_iter().map(one).collect::<Vec<_>>().into_iter().collect()
+}
