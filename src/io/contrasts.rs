@@ -1,4 +1,4 @@
-//! The contrasts file of nf-core/differentialabundance, as a table or as YAML.
+//! A file of contrasts, as a table or as YAML. That of nf-core/differentialabundance is one.
 
 use serde::Deserialize;
 use serde_json::Value;
@@ -10,14 +10,15 @@ use crate::base::group;
 use crate::study::contrasts::{Exclusion, Request, Test};
 use crate::study::headings;
 
-/// The headings that a table of contrasts may leave out.
-const OPTIONAL: [&str; 6] = [
-    "blocking",
-    "blocking_factors",
-    "formula",
-    "make_contrasts_str",
-    "exclude_samples_col",
-    "exclude_samples_values",
+/// The headings that a table of contrasts may leave out, each with the start that betrays a misspelling.
+const OPTIONAL: [(&str, &str); 7] = [
+    ("blocking", "blo"),
+    ("blocking_factors", "blo"),
+    ("design", "desi"),
+    ("formula", "for"),
+    ("make_contrasts_str", "mak"),
+    ("exclude_samples_col", "exc"),
+    ("exclude_samples_values", "exc"),
 ];
 
 /// One contrast as the file spells it.
@@ -28,6 +29,8 @@ struct Entry {
     /// The variable, the reference and the target, in that order.
     comparison: Vec<String>,
     blocking_factors: Value,
+    design: Option<String>,
+    contrast: Value,
     formula: Option<String>,
     make_contrasts_str: Option<String>,
     exclude_samples_col: Option<String>,
@@ -76,18 +79,20 @@ fn read_table(source: &Source, name: &str) -> Result<Vec<Entry>> {
     let header = || table.columns().iter().map(|(name, _)| name.as_str());
     let column = |name: &str| table.text(header().nth(headings::position(header(), name)?)?);
     let levels = ["variable", "reference", "target"];
-    if column("formula").is_none() && levels.iter().any(|name| column(name).is_none()) {
+    if column("formula").or(column("contrast")).is_none() && levels.iter().any(|name| column(name).is_none()) {
         refuse!(
-            "{name} needs the columns id, variable, reference, target and perhaps blocking, but has {}",
+            "{name} needs the columns id, variable, reference, target and perhaps blocking, or id, design and \
+             contrast, but has {}",
             quoted(header())
         );
     }
     // Columns of notes are welcome, but a mistyped heading would drop part of the request.
-    let places = OPTIONAL.map(|own| headings::position(header(), own));
+    let places = OPTIONAL.map(|(own, _)| headings::position(header(), own));
     for (_, heading) in header().enumerate().filter(|(place, _)| !places.contains(&Some(*place))) {
-        let is_alike = |own: &&str| heading.to_lowercase().starts_with(&own[..3]);
-        if let Some(meant) = OPTIONAL.into_iter().filter(|own| column(own).is_none()).find(is_alike)
-        {
+        let is_meant = |(own, start): &(&str, &str)| {
+            column(own).is_none() && heading.to_lowercase().starts_with(start)
+        };
+        if let Some((meant, _)) = OPTIONAL.into_iter().find(is_meant) {
             refuse!("{name} has the unknown column '{heading}'; call it '{meant}', or remove it");
         }
     }
@@ -98,8 +103,10 @@ fn read_table(source: &Source, name: &str) -> Result<Vec<Entry>> {
         let cell = |name: &str| label(name).filter(|cell| cell != "NA");
         Entry {
             id: label("id"),
-            comparison: levels.into_iter().filter_map(label).collect(),
+            comparison: levels.map(|name| label(name).unwrap_or_default()).into(),
             blocking_factors: cell("blocking").or_else(|| cell("blocking_factors")).into(),
+            design: cell("design"),
+            contrast: cell("contrast").into(),
             formula: cell("formula"),
             make_contrasts_str: cell("make_contrasts_str"),
             exclude_samples_col: cell("exclude_samples_col"),
@@ -112,19 +119,34 @@ fn read_table(source: &Source, name: &str) -> Result<Vec<Entry>> {
 impl Entry {
     fn request(self, place: &str) -> Result<Request> {
         let (blocking, values) = (list(&self.blocking_factors), list(&self.exclude_samples_values));
-        let parts = self.comparison.iter().chain(&blocking).chain(&self.make_contrasts_str);
+        let parts = list(&self.contrast);
+        // R writes NA in the cells that a row has no use for.
+        let is_tested_otherwise = !parts.is_empty() || self.make_contrasts_str.is_some();
+        let is_given = |word: &&String| !(word.is_empty() || is_tested_otherwise && *word == "NA");
+        let words = self.comparison.iter().filter(is_given);
+        let words = words.chain(&blocking).chain(&self.make_contrasts_str).chain(&parts);
         let id = self.id.filter(|id| !id.is_empty());
-        let id = id.unwrap_or_else(|| Vec::from_iter(parts.cloned()).join("_"));
-        let test = match (<[String; 3]>::try_from(self.comparison), self.make_contrasts_str) {
-            (Ok(words), None) if !words.contains(&String::new()) => {
-                let [variable, reference, target] = words;
+        let id = id.unwrap_or_else(|| Vec::from_iter(words.cloned()).join("_"));
+        let [variable, reference, target, excess] =
+            [0, 1, 2, 3].map(|place| self.comparison.get(place).filter(is_given).cloned());
+        if self.formula.is_some() && (self.design.is_some() || !parts.is_empty()) {
+            refuse!("{place} has a formula, as R reads it, beside a design or a contrast; call it design");
+        }
+        let test = match (variable, reference, target, self.make_contrasts_str) {
+            (Some(variable), Some(reference), Some(target), None)
+                if parts.is_empty() && excess.is_none() =>
+            {
                 Test::Levels { variable, reference, target }
             }
-            (Err(words), Some(expression)) if words.is_empty() && self.formula.is_some() => {
+            (variable, reference, None, None) if !parts.is_empty() => {
+                Test::Contrast { parts, variable, reference }
+            }
+            (None, None, None, Some(expression)) if self.formula.is_some() => {
                 Test::Coefficients(expression)
             }
             _ => refuse!(
-                "{place} needs either a variable, a reference and a target, or a formula and make_contrasts_str"
+                "{place} needs either a variable, a reference and a target, or a design and a contrast, \
+                 or a formula and make_contrasts_str"
             ),
         };
         if self.exclude_samples_col.is_some() == values.is_empty() {
@@ -133,7 +155,7 @@ impl Entry {
             );
         }
         let exclude = self.exclude_samples_col.map(|column| Exclusion { column, values });
-        Ok(Request { id, test, blocking, formula: self.formula, exclude })
+        Ok(Request { id, test, blocking, formula: self.formula, design: self.design, exclude })
     }
 }
 

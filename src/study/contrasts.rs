@@ -1,6 +1,6 @@
 //! One comparison that a file of contrasts asks for.
 
-/// A row of the contrasts file of nf-core/differentialabundance.
+/// A row of a file of contrasts, such as that of nf-core/differentialabundance.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Request {
     /// Its label among the results.
@@ -11,6 +11,8 @@ pub struct Request {
     pub blocking: Vec<String>,
     /// A model formula, with R's meaning.
     pub formula: Option<String>,
+    /// A model formula, as `--design` takes it.
+    pub design: Option<String>,
     /// The samples to leave out.
     pub exclude: Option<Exclusion>,
 }
@@ -29,6 +31,15 @@ pub enum Test {
     },
     /// An expression in the formula's coefficients, as R names them, or in its levels.
     Coefficients(String),
+    /// What `--contrast` takes. Several make a joint test.
+    Contrast {
+        /// Each difference or term.
+        parts: Vec<String>,
+        /// The column that `--condition` would name.
+        variable: Option<String>,
+        /// The level of it that a whole term is measured from.
+        reference: Option<String>,
+    },
 }
 
 /// The samples that have any of some values in a sheet column.

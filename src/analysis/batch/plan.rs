@@ -41,10 +41,15 @@ pub fn options_for(request: &Request, shared: &Options) -> Result<Options> {
             options.question.target = Some(target);
         }
         Test::Coefficients(expression) => options.question.contrast = vec![expression],
+        Test::Contrast { parts, variable, reference } => {
+            options.condition = variable;
+            options.question.reference = reference;
+            options.question.contrast = parts;
+        }
     }
     let blocks = request.blocking.iter().filter(|&name| shared.pair.as_ref() != Some(name));
     options.covariates.extend(blocks.map(|name| format!("factor(`{name}`)")));
-    options.design = request.formula.clone().or(options.design);
+    options.design = request.formula.clone().or(request.design.clone()).or(options.design);
     Ok(options)
 }
 
