@@ -26,6 +26,7 @@ from rnadelta._replicates import Replicates, replicates
 from rnadelta._result import Result
 from rnadelta._summary import Summary
 from rnadelta._variability import learn_variability
+from rnadelta._warnings import StudyWarning
 
 __version__ = VERSION
 __all__ = [
@@ -40,6 +41,7 @@ __all__ = [
     "Results",
     "SetTest",
     "Simulation",
+    "StudyWarning",
     "Summary",
     "compare",
     "demo",

@@ -24,7 +24,7 @@ pub fn options<T: DeserializeOwned>(json: &str) -> PyResult<T> {
     parsed.map_err(|error| InputError::new_err(format!("an option is not valid: {error}")))
 }
 
-/// Runs a job with the GIL released, and stops it at Ctrl-C.
+/// Runs a job with the GIL released, stops it at Ctrl-C, and raises its warnings.
 pub fn run<T: Send>(
     py: Python,
     threads: Option<i64>,
@@ -37,9 +37,15 @@ pub fn run<T: Send>(
             signal = signal.take().or_else(|| Python::attach(|py| py.check_signals().err()));
             signal.is_some()
         };
-        rnadelta::cli::run_with_bar(threads, interrupted, job)
+        rnadelta::cli::run_with_bar(threads, interrupted, |progress| {
+            job(progress).map(|value| (value, progress.warnings()))
+        })
     });
-    signal.map_or_else(|| outcome.map_err(exception), Err)
+    let (value, warnings) = signal.map_or_else(|| outcome.map_err(exception), Err)?;
+    if !warnings.is_empty() {
+        py.import("rnadelta._warnings")?.call_method1("warn", (warnings,))?;
+    }
+    Ok(value)
 }
 
 /// The Python exception for a failed run.

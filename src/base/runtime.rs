@@ -8,18 +8,22 @@ use std::time::Duration;
 
 use crate::base::error::message;
 use crate::base::error::misuse;
+use crate::base::{group, pick};
 use crate::{Error, Result};
 
 const POLL_INTERVAL: Duration = Duration::from_millis(40);
 const MOST_THREADS: usize = 1024;
+/// A screen may have something to say of each of a thousand comparisons.
+const MOST_WARNINGS: usize = 30;
 
-/// Where a job reports how far it is, and learns that it should stop.
+/// Where a job reports how far it is and what needs attention, and learns that it should stop.
 #[derive(Debug, Default)]
 pub struct Progress {
     stage: Mutex<&'static str>,
     done: AtomicU64,
     total: AtomicU64,
     cancelled: Arc<AtomicBool>,
+    warnings: Mutex<Vec<String>>,
 }
 
 impl Progress {
@@ -36,9 +40,25 @@ impl Progress {
         if self.cancelled.load(Relaxed) { Err(Error::Interrupted) } else { Ok(()) }
     }
 
-    /// For one of many parts that run at once: it moves no bar, but stops with the whole.
+    /// For one of many parts that run at once: it moves no bar and warns nobody, but stops with the whole.
     pub fn silent(&self) -> Self {
         Self { cancelled: self.cancelled.clone(), ..Self::default() }
+    }
+
+    /// Passes warnings on to the front end, which shows them once the job has succeeded.
+    pub fn warn(&self, sentences: &[String]) {
+        self.warnings.lock().expect("nothing panics under this lock").extend_from_slice(sentences);
+    }
+
+    /// The job's warnings so far, each once.
+    pub fn warnings(&self) -> Vec<String> {
+        let all = self.warnings.lock().expect("nothing panics under this lock");
+        let mut distinct = pick(&all, &group(all.iter()).0);
+        if let more @ 1.. = distinct.len().saturating_sub(MOST_WARNINGS) {
+            distinct.truncate(MOST_WARNINGS);
+            distinct.push(format!("There are {more} more warnings, which the summary lists."));
+        }
+        distinct
     }
 
     /// The present stage, with its finished steps and all its steps.

@@ -22,7 +22,8 @@ pub fn in_keywords(text: &str) -> String {
             spelt += &format!("--{piece}");
             continue;
         };
-        let keyword = if name == "covariate" { "covariates".into() } else { name.replace('-', "_") };
+        let keyword =
+            if name == "covariate" { "covariates".into() } else { name.replace('-', "_") };
         spelt += &format!("{keyword}={}", with_value(flag, rest));
     }
     spelt
@@ -38,8 +39,9 @@ fn word(text: &str) -> (&str, &str) {
 fn with_value(flag: &Arg, rest: &str) -> String {
     let next = rest.strip_prefix(' ').unwrap_or_default();
     let (value, after) = word(next);
-    let takes_name =
-        flag.get_value_names().is_some_and(|names| ["COLUMN", "NAME"].contains(&&*names[0].to_string()));
+    let takes_name = flag
+        .get_value_names()
+        .is_some_and(|names| ["COLUMN", "NAME"].contains(&&*names[0].to_string()));
     let is_prose = value.ends_with('s') || PROSE.split(' ').any(|word| word == value);
     if !flag.get_action().takes_values() {
         format!("True{rest}")
@@ -59,10 +61,16 @@ mod tests {
     #[test]
     fn flags_become_keywords_with_their_values() {
         for (flags, keywords) in [
-            ("give --sum-by donor or --assume-counts.", "give sum_by='donor' or assume_counts=True."),
+            (
+                "give --sum-by donor or --assume-counts.",
+                "give sum_by='donor' or assume_counts=True.",
+            ),
             ("--pair and --covariate must differ", "pair= and covariates= must differ"),
             ("use --method bayes (--fdr 0.1).", "use method='bayes' (fdr=0.1)."),
-            ("--layer 'x' is not in a--pair, or --other", "layer='x' is not in a--pair, or --other"),
+            (
+                "--layer 'x' is not in a--pair, or --other",
+                "layer='x' is not in a--pair, or --other",
+            ),
         ] {
             assert_eq!(super::in_keywords(flags), keywords);
         }

@@ -43,7 +43,7 @@ struct Cli {
     /// Threads to use [default: the cores available]
     #[arg(long, global = true, value_name = "N", display_order = 900)]
     threads: Option<usize>,
-    /// Do not print the digest
+    /// Print only warnings and errors, without the digest
     #[arg(long, short, global = true, display_order = 901)]
     quiet: bool,
 }
@@ -73,10 +73,10 @@ enum Command {
 }
 
 impl Command {
-    /// Does the job, and gives what to print.
+    /// Does the job, and gives what to print: the digest, and every warning that it lacks.
     fn run(self, quiet: bool, progress: &Progress) -> Result<String> {
         let digest = match self {
-            Self::Compare(command) => return command.digest(quiet, progress),
+            Self::Compare(command) => command.digest(quiet, progress),
             Self::Normalize(command) => command.run(progress),
             Self::Qc(command) => command.run(progress),
             Self::Power(command) => command.run(progress),
@@ -94,7 +94,11 @@ impl Command {
             }
             Self::Notices => Ok(print(include_bytes!("../../THIRD-PARTY-NOTICES.txt"))),
         }?;
-        Ok(if quiet { String::new() } else { digest })
+        let mut lines = Vec::from_iter((!quiet && !digest.is_empty()).then_some(digest));
+        let mut warnings = progress.warnings();
+        warnings.retain(|warning| !lines.iter().any(|digest| digest.contains(warning)));
+        lines.extend(warnings.iter().map(|warning| format!("warning: {warning}")));
+        Ok(lines.join("\n"))
     }
 }
 

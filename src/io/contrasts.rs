@@ -79,7 +79,9 @@ fn read_table(source: &Source, name: &str) -> Result<Vec<Entry>> {
     let header = || table.columns().iter().map(|(name, _)| name.as_str());
     let column = |name: &str| table.text(header().nth(headings::position(header(), name)?)?);
     let levels = ["variable", "reference", "target"];
-    if column("formula").or(column("contrast")).is_none() && levels.iter().any(|name| column(name).is_none()) {
+    if column("formula").or(column("contrast")).is_none()
+        && levels.iter().any(|name| column(name).is_none())
+    {
         refuse!(
             "{name} needs the columns id, variable, reference, target and perhaps blocking, or id, design and \
              contrast, but has {}",
@@ -130,7 +132,9 @@ impl Entry {
         let [variable, reference, target, excess] =
             [0, 1, 2, 3].map(|place| self.comparison.get(place).filter(is_given).cloned());
         if self.formula.is_some() && (self.design.is_some() || !parts.is_empty()) {
-            refuse!("{place} has a formula, as R reads it, beside a design or a contrast; call it design");
+            refuse!(
+                "{place} has a formula, as R reads it, beside a design or a contrast; call it design"
+            );
         }
         let test = match (variable, reference, target, self.make_contrasts_str) {
             (Some(variable), Some(reference), Some(target), None)

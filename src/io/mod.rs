@@ -44,8 +44,10 @@ pub fn read_study(
         Some(cells::Found::Samples(study)) => study,
         Some(cells::Found::Sums(sums)) => sums.whole(),
         None => counts::read_study(counts, samples, options, progress)?,
-    };
-    Ok(study.without_folders())
+    }
+    .without_folders();
+    progress.warn(&study.warnings);
+    Ok(study)
 }
 
 /// Any small table, with every cell as text and null as the empty string.

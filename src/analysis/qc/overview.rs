@@ -160,6 +160,7 @@ pub fn qc(study: &Study, options: &QcOptions, progress: &Progress) -> Result<Qc>
 
     let scores = axes.iter().flat_map(|axis| &axis.scores).copied().collect();
     let found = checks.notes_with_objections();
+    progress.warn(&found.warnings);
     Ok(Qc {
         table,
         variation: variation(&layout, &values, &Matrix::new(reads.len(), scores)),
