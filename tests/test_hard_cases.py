@@ -108,7 +108,7 @@ def test_hidden_factors_are_named_after_columns(shared, name, reference, column)
     result = rd.compare(*files, condition="condition", reference=reference)
     first = result.summary["fit"]["hidden_variation"]["matches"][0]
     assert (first["factor"], first["column"]) == (1, column)
-    assert f"follows the column '{column}'" in repr(result)
+    assert f"follows the column '{column}'" in " ".join(result.summary["notes"])
 
 
 def test_outliers_do_not_turn_calls_around(shared):
@@ -166,7 +166,7 @@ def test_groups_may_differ_in_variance(groups, hidden_variation):
     )
     assert 0.035 < (result.table["pvalue"] < 0.05).mean() < 0.065
     assert calls(result) <= 2
-    assert "times as much as the study's average" in repr(result)
+    assert "times as much as the study's average" in " ".join(result.summary["notes"])
 
 
 def test_weights_never_reduce_a_group_to_one_individual():

@@ -66,7 +66,7 @@ def test_keeps_a_treatment_that_moves_most_genes():
     adjusted, classical = both(counts)
     assert calls(adjusted, effects)[0] > 0.97 * calls(classical, effects)[0]
     assert not adjusted.summary["fit"]["hidden_variation"]["adjusted"]
-    assert "Not adjusted for hidden variation" in repr(adjusted)
+    assert "Not adjusted for hidden variation" in " ".join(adjusted.summary["notes"])
 
 
 def test_says_what_it_found():
@@ -75,7 +75,7 @@ def test_says_what_it_found():
     account = result.summary["fit"]["hidden_variation"]
     assert account["adjusted"]
     assert account["error_ratio"] < 0.8
-    assert "Adjusted for hidden variation" in repr(result)
+    assert "Adjusted for hidden variation" in " ".join(result.summary["notes"])
     found = result.tables["hidden_scores"]["factor1"]
     assert abs(np.corrcoef(found, scores[0])[0, 1]) > 0.9
     assert [values[0] for values in account["scores"].values()] == found.to_list()
@@ -165,7 +165,7 @@ def test_an_outlier_neither_makes_a_call_nor_hides_one(replicates, paired):
     assert (table["status"] == "wild_count").mean() > 0.7
     assert table["significant"].to_numpy()[effects[hit] == 0].mean() < 0.015
     assert table["significant"].to_numpy()[clean[hit]].mean() > 0.5
-    assert "each had one outlying count" in repr(result)
+    assert "each had one outlying count" in " ".join(result.summary["notes"])
 
 
 @pytest.mark.parametrize("replicates", [2, 3, 4, 10])

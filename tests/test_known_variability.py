@@ -32,7 +32,7 @@ def test_telling_scores_find_more_at_the_stated_error(study):
     assert (effects[called] == 0).mean() < 0.07
     record = result.summary["fit"]["known_variability"]
     assert 0.75 < record["explained"] < 0.97
-    assert f"explains {record['explained']:.0%}" in repr(result)
+    assert f"explains {record['explained']:.0%}" in " ".join(result.summary["notes"])
     assert "earlier studies" in result.summary["methods"]
 
 

@@ -59,7 +59,7 @@ def test_pair_chooses_fixed_or_random_subjects_by_itself():
 
     missed = rd.compare(counts, sheet[1:], pair="subject", **QUESTION)
     assert effect(missed) == "random_for_missed_visits"
-    assert "are a random effect, because some lack a sample" in repr(missed)
+    assert "are a random effect, because some lack a sample" in " ".join(missed.summary["notes"])
     written = rd.compare(counts, sheet[1:], design="~ condition + (1|subject)", **QUESTION)
     assert written.summary["comparison"]["design"] == "~ (1|subject) + condition"
     assert_frame_equal(missed.table, written.table)

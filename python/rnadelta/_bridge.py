@@ -9,6 +9,7 @@ from typing import Any, Literal, ParamSpec, TypeAlias, TypeVar, cast, get_args
 
 from rnadelta._core import InputError
 from rnadelta._inputs import CountsInput, Reading, TableInput, sources
+from rnadelta._order import orders
 
 Level: TypeAlias = str | int | float | bool
 Method: TypeAlias = Literal["nb", "bayes", "poisson-lrt", "audic-claverie", "compound-poisson"]
@@ -67,6 +68,8 @@ def _keyword(name: str, kind: Any) -> inspect.Parameter:
 def request(arguments: Mapping[str, Any]) -> tuple[_Study, str]:
     """The study and the options among the arguments of a function that reads `counts`."""
     reading, options = dict(arguments["reading"]), dict(arguments)
+    if "order" in options:
+        options["order"] = orders(arguments)
     if not isinstance(options.get("variability"), str | os.PathLike | None):
         reading["variability"], options["variability"] = options["variability"], "data frame"
     return study(arguments["counts"], arguments["samples"], cast(Reading, reading)), encode(options)

@@ -19,6 +19,7 @@ from rnadelta._bridge import (
     request,
 )
 from rnadelta._inputs import CountsInput, PathInput, Reading, TableInput, table_source
+from rnadelta._order import Order
 from rnadelta._result import Result
 
 
@@ -51,6 +52,8 @@ class CompareOptions(Reading, total=False):
     assume_poisson: bool
     point_probability: bool
     seed: int
+    order: Order | None
+    title: str | None
     threads: int | None
 
 
@@ -126,6 +129,8 @@ def compare(
     assume_poisson: bool = False,
     point_probability: bool = False,
     seed: int = 1,
+    order: Order | None = None,
+    title: str | None = None,
     threads: int | None = None,
     **reading: Unpack[Reading],
 ) -> Result | Results:
@@ -170,6 +175,9 @@ def compare(
         assume_poisson: Run a Poisson test although the replicates contradict it.
         point_probability: Use the paper's rule (`compound-poisson`).
         seed: The same seed gives the same bits at any thread count.
+        order: The order of levels in tables and figures, as in `{"stage": ["egg", "larva"]}`. A
+            Polars Enum or an ordered pandas category gives it too. No number depends on it.
+        title: The heading of the report and the workbook.
         threads: Threads to use, if not all cores.
 
     Returns:
@@ -243,6 +251,8 @@ def fit(
     variability: Variability = "auto",
     assume_independent: bool = False,
     dispersion: float | None = None,
+    order: Order | None = None,
+    title: str | None = None,
     threads: int | None = None,
     **reading: Unpack[Reading],
 ) -> Model:

@@ -85,6 +85,7 @@ class NbFit(TypedDict, total=False):
     subjects: Subjects
     shift: float
     omitted_columns: list[OmittedColumn]
+    notes: list[str]
 
 
 class Convergence(TypedDict):

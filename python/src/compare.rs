@@ -9,7 +9,7 @@ use rnadelta::analysis::options::{Options, Question};
 use rnadelta::base::runtime::Progress;
 use rnadelta::io::Source;
 use rnadelta::present::workbook;
-use rnadelta::study::Study;
+use rnadelta::study::{Order, Study};
 
 use crate::bridge::{self, StudyInput, exception, run};
 use crate::frames::{export, write_with};
@@ -25,7 +25,8 @@ impl StudyInput {
     /// The study, read for that comparison.
     pub fn read_for(mut self, options: &Options, progress: &Progress) -> rnadelta::Result<Study> {
         self.prepare_for(options);
-        self.read(progress)
+        let study = self.read(progress)?;
+        Order::check(&options.order, &[&study.sheet]).map(|()| study)
     }
 }
 

@@ -15,6 +15,7 @@ pub use crate::methods::bayes::PairVariation;
 use crate::model::design::Specification;
 pub use crate::model::filter::Filter;
 pub use crate::model::normalize::{Normalization, Scaling};
+use crate::study::Order;
 
 /// The false discovery rate at which genes are called unless users say otherwise.
 pub const DEFAULT_FDR: f64 = 0.05;
@@ -120,6 +121,12 @@ pub struct Options {
     pub point_probability: bool,
     /// Seed of the random numbers [default: 1]
     pub seed: Option<u64>,
+    /// The order of columns' levels in tables and figures. No number depends on it.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub order: Vec<Order>,
+    /// The heading of the report and the workbook.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub title: Option<String>,
 }
 
 /// The rule behind the `significant` column.

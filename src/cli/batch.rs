@@ -7,6 +7,7 @@ use crate::analysis::options::Options;
 use crate::base::error::misuse;
 use crate::base::runtime::Progress;
 use crate::io::{DesignColumns, Groups, ReadOptions, Source, contrasts};
+use crate::study::{Arrangement, Order, Sheet};
 use crate::{Error, Result};
 
 /// Which comparisons to run.
@@ -64,9 +65,28 @@ pub fn compare_many(
     };
     // Gathering all outcomes first makes the error that of the first group, on any thread count.
     let groups: Vec<_> = input.labels().par_iter().enumerate().map(group).collect();
-    let groups: Vec<_> = groups.into_iter().collect::<Result<_>>()?;
+    let mut groups: Vec<Group> = groups.into_iter().collect::<Result<_>>()?;
+    arrange(&mut groups, &which.by, &options.order)?;
     let files = [input.files(), which.contrasts.as_ref().map_or(&[], Source::paths)].concat();
     let questions =
         if which.each_target { Questions::EachTarget } else { Questions::Listed(&requests) };
     Ok(Batch { files, ..Batch::new(&which.by, &groups, questions, options, progress)? })
+}
+
+/// Checks the user's orders, and sorts the groups by the levels of each column in turn.
+fn arrange(groups: &mut [Group], by: &[String], orders: &[Order]) -> Result<()> {
+    let cells = |key: usize| Vec::from_iter(groups.iter().map(|own| own.labels[key].clone()));
+    let columns = Vec::from_iter(by.iter().cloned().zip((0..).map(cells)));
+    // A group that is too small to have a sheet is a level all the same.
+    let labels = Sheet::new(vec![String::new(); groups.len()], columns.clone());
+    let is_key = |order: &Order| labels.column(&order.column).is_ok();
+    let (of_keys, others): (Vec<_>, Vec<_>) = orders.iter().cloned().partition(is_key);
+    let sheets = groups.iter().flat_map(|group| &group.study).map(|study| &study.sheet);
+    Order::check(&of_keys, &[&labels]).and(Order::check(&others, &Vec::from_iter(sheets)))?;
+    for (key, (column, cells)) in columns.iter().enumerate().rev() {
+        let order = Arrangement::new(column, cells, orders, None);
+        let places = order.places();
+        groups.sort_by_key(|group| places[&*group.labels[key]]);
+    }
+    Ok(())
 }

@@ -4,6 +4,7 @@ use super::flags::{choices, flags};
 use crate::analysis::options::{HiddenVariation, Method, Options, PairVariation, Question};
 use crate::model::filter::Filter;
 use crate::model::normalize::{Normalization, Scaling};
+use crate::study::Order;
 
 choices!(Method, Normalization, Filter, HiddenVariation, PairVariation);
 
@@ -101,5 +102,11 @@ flags! {
         /// Seed of the random numbers [default: 1]
         #[arg(long, value_name = "N")]
         seed: Option<u64>,
+        /// The order of a column's levels in tables and figures. Repeatable [default: by their numbers, else as in the sheet]
+        #[arg(long, value_name = "COLUMN=A,B,C", help_heading = "Output")]
+        order: Vec<Order>,
+        /// The heading of the report and the workbook [default: what was compared]
+        #[arg(long, value_name = "TEXT", help_heading = "Output")]
+        title: Option<String>,
     }
 }

@@ -4,6 +4,7 @@ pub mod contrasts;
 pub mod genes;
 pub(crate) mod headings;
 pub(crate) mod numbers;
+mod order;
 mod sheet;
 
 use std::path::PathBuf;
@@ -13,6 +14,7 @@ use serde::{Deserialize, Serialize};
 
 pub(crate) use genes::unversioned;
 pub use numbers::Decimal;
+pub use order::{Arrangement, Order};
 pub(crate) use sheet::label;
 pub use sheet::{Factor, Sheet};
 

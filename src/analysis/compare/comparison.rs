@@ -14,7 +14,7 @@ use crate::base::notes::Notes;
 use crate::math::fdr::benjamini_hochberg;
 use crate::methods::{ErrorControl, Findings, Status};
 use crate::model::normalize::Sizes;
-use crate::study::Study;
+use crate::study::{Arrangement, Study};
 use crate::{Table, Texts};
 
 /// The result of a comparison. It prints as a short digest.
@@ -79,7 +79,7 @@ impl Comparison {
     pub(super) fn new(
         prepared: &Prepared,
         options: &Options,
-        comparison: Direction,
+        mut comparison: Direction,
         groups: &[(String, Vec<usize>)],
         conclusion: Conclusion,
     ) -> Self {
@@ -181,7 +181,16 @@ impl Comparison {
             .into_iter()
             .zip(classical.into_iter().flatten())
             .for_each(|(name, values)| table.push(name, values));
-        for (level, [changes, errors]) in comparison.levels.iter().zip(&findings.differences) {
+        let mut differences =
+            Vec::from_iter(comparison.levels.drain(..).zip(&findings.differences));
+        for column in comparison.tested_columns.iter().filter(|_| comparison.is_joint()) {
+            let cells = study.sheet.column(column).unwrap_or_default();
+            let order = Arrangement::new(column, cells, &options.order, None);
+            let places = order.places();
+            differences.sort_by_key(|(level, _)| places.get(&**level).copied());
+        }
+        comparison.levels.extend(differences.iter().map(|(level, _)| level.clone()));
+        for (level, [changes, errors]) in differences {
             table.push(format!("log2FoldChange_{level}"), spread(changes));
             table.push(format!("lfcSE_{level}"), spread(errors));
         }
@@ -193,6 +202,7 @@ impl Comparison {
 
         let mut notes = prepared.notes.clone();
         notes.extend(own_notes);
+        fit.nb().inspect(|record| remarks::nb::caution(record, genes.significant, &mut notes));
         let names = |samples: &[usize]| {
             samples.iter().map(|&sample| counts.samples[sample].clone()).collect()
         };

@@ -49,6 +49,9 @@ pub struct NbRecord {
     /// Sheet columns outside the design that lean toward one group and show in the counts.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub omitted_columns: Vec<OmittedColumn>,
+    /// Those of the summary's notes that tell how the method chose. Digests leave them out.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub notes: Vec<String>,
 }
 
 /// The estimated variances.

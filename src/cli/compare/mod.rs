@@ -15,6 +15,7 @@ use crate::Result;
 use crate::base::runtime::Progress;
 use crate::io::{Outputs, Source};
 use crate::present::report::Analysis;
+use crate::study::Order;
 use outputs::OutputFlags;
 
 flags! {
@@ -75,6 +76,7 @@ impl Compare {
             });
         }
         let study = self.inputs.read(outputs.output.as_deref(), &others, progress)?;
+        Order::check(&options.order, &[&study.sheet])?;
         let result = crate::compare(study.into(), &options, progress)?;
         let more = outputs.write(Analysis::of(&result), &known, progress)?;
         Ok(if quiet { String::new() } else { format!("{result}{more}") })

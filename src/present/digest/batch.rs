@@ -1,14 +1,81 @@
 //! The digest of many comparisons.
 
+use std::cmp::Reverse;
 use std::fmt;
 
-use crate::Comparison;
+use super::listing::{Listing, Notebook};
 use crate::analysis::batch::Batch;
+use crate::base::error::quoted;
+use crate::base::group;
+use crate::present::figure::thousands;
 
-/// The digest lists this many comparisons, and as many failures and remarks.
-const SHOWN: usize = 20;
+/// The digest lists up to this many comparisons. Of more, it lists the few with most calls.
+const MOST_LISTED: usize = 20;
+const FEW: usize = 10;
 
 impl Batch {
+    /// The user's title, or else what was compared.
+    pub(crate) fn title(&self) -> String {
+        let summary = &self.results[0].1.summary;
+        let (first, made) = (&summary.comparison, self.results.len());
+        let all = || self.results.iter().map(|(labels, own)| (labels, &own.summary.comparison));
+        let is_each_target = all().all(|(labels, own)| {
+            own.target.as_ref() == labels.last() && own.reference == first.reference
+        });
+        let question = match (&summary.options.title, &summary.options.condition, &first.reference)
+        {
+            (Some(title), ..) => return title.clone(),
+            _ if all().all(|(_, own)| own.title == first.title) => first.title.clone(),
+            (_, Some(column), Some(level)) if is_each_target => format!("Each {column} vs {level}"),
+            _ if self.failures.is_empty() => format!("{} comparisons", thousands(made)),
+            _ => format!("{made} of {} comparisons", made + self.failures.len()),
+        };
+        match self.split_by() {
+            [] => question,
+            columns => format!("{question}, by {}", columns.join(" and ")),
+        }
+    }
+
+    /// The sheet columns that split the study.
+    pub(crate) fn split_by(&self) -> &[String] {
+        let (labels, first) = &self.results[0];
+        let within = first.summary.comparison.within.as_ref();
+        let count = (0..=labels.len()).rfind(|&count| within == Some(&labels[..count].join(", ")));
+        &self.keys[..count.unwrap_or(0)]
+    }
+
+    /// How many comparisons call genes, and how many genes, in a sentence.
+    pub(crate) fn answer(&self) -> String {
+        let panel = self.panel();
+        let mut is_called = vec![false; panel.genes.len()];
+        for calls in (0..self.results.len()).map(|index| panel.calls(index)) {
+            is_called.iter_mut().zip(&*calls).for_each(|(any, call)| *any |= call);
+        }
+        let (rule, total) = (panel.results[0].rule(), thousands(self.results.len()));
+        let callers = panel.results.iter().filter(|own| own.summary.genes.significant > 0).count();
+        let genes = match is_called.iter().filter(|&&call| call).count() {
+            0 => return format!("No gene is called at {rule} in any of the comparisons."),
+            1 => "1 gene is".to_owned(),
+            genes => format!("{} genes are", thousands(genes)),
+        };
+        let place = match self.results.len() {
+            1 => String::new(),
+            all if all == callers => format!(" in one or more of the {total} comparisons"),
+            _ => format!(", in {} of the {total} comparisons", thousands(callers)),
+        };
+        format!("{genes} called at {rule}{place}.")
+    }
+
+    /// The comparisons in their order, or of more than `most`, the `few` that call most genes.
+    pub(crate) fn strongest(&self, most: usize, few: usize) -> Vec<usize> {
+        let mut indices = Vec::from_iter(0..self.results.len());
+        if indices.len() > most {
+            indices.sort_by_key(|&index| Reverse(self.results[index].1.summary.genes.significant));
+            indices.truncate(few);
+        }
+        indices
+    }
+
     /// One line for each of the first comparisons that could not be tested.
     pub fn failure_lines(&self) -> Vec<String> {
         abridge(
@@ -18,42 +85,84 @@ impl Batch {
         )
     }
 
-    /// Each remark of the runs once, with the comparison that it is about unless that is all.
-    fn remarks(&self) -> Vec<String> {
-        let all = || {
-            self.results.iter().flat_map(|(labels, result)| {
-                result.summary.notes.iter().map(move |note| (labels, result, note))
-            })
+    /// The warnings, or the other main notes, each once. Those that differ only in their numbers count as one.
+    pub(crate) fn remarks(&self, warnings: bool) -> Vec<String> {
+        let mut all = Vec::new();
+        for (labels, result) in &self.results {
+            let notes = result.main_notes().into_iter();
+            let notes = notes.filter(|note| result.summary.warnings.contains(note) == warnings);
+            all.extend(notes.map(|note| (labels.join(", "), note)));
+        }
+        let (firsts, places) = group(all.iter().map(|(_, note)| wording(note, warnings)));
+        let mut kinds = vec![Vec::new(); firsts.len()];
+        all.iter().zip(places).for_each(|(remark, place)| kinds[place].push(remark));
+        let line = |kind: &Vec<&(String, String)>| {
+            let ((name, note), others) = (kind[0], &kind[1..]);
+            let is_same = others.iter().all(|(_, other)| other == note);
+            let others = quoted(others.iter().map(|(name, _)| name));
+            match kind.len() {
+                uses if is_same && uses >= self.results.len() => note.clone(),
+                1 => format!("'{name}': {note}"),
+                _ if is_same => format!("'{name}', {others}: {note}"),
+                _ => format!("'{name}': {note} Likewise in {others}."),
+            }
         };
-        let (firsts, places) = crate::base::group(all().map(|(.., note)| note));
-        let mut uses = vec![0; firsts.len()];
-        places.iter().for_each(|&place| uses[place] += 1);
-        let line =
-            |(index, (labels, result, note)): (usize, (&Vec<String>, &Comparison, &String))| {
-                let (warns, uses) = (result.summary.warnings.contains(note), uses[places[index]]);
-                let scope = match uses {
-                    _ if uses >= self.results.len() => String::new(),
-                    1 => format!("'{}': ", labels.join(", ")),
-                    _ => format!("'{}' and {} more: ", labels.join(", "), uses - 1),
-                };
-                (
-                    !warns,
-                    !scope.is_empty(),
-                    format!("{:8} {scope}{note}", if warns { "Warning" } else { "Note" }),
-                )
-            };
-        let mut lines: Vec<_> = all()
-            .enumerate()
-            .filter(|&(index, _)| firsts[places[index]] == index)
-            .map(line)
-            .collect();
-        lines.sort_by_key(|&(is_note, is_particular, _)| (is_note, is_particular));
-        abridge(lines.into_iter().map(|(.., line)| line))
+        abridge(kinds.iter().map(line))
+    }
+
+    fn listing(&self) -> Listing {
+        let title = |index: usize| &self.results[index].1.summary.comparison.title;
+        // A contrast's id need not say what was compared.
+        let has_titles = (0..self.results.len()).any(|index| {
+            title(index) != title(0)
+                && !title(index).starts_with(&self.results[index].0[self.keys.len() - 1])
+        });
+        let row = |index: usize| {
+            let (labels, result) = &self.results[index];
+            let genes = result.summary.genes;
+            let compared = result.summary.samples.groups.values().map(Vec::len).sum();
+            let samples = if compared > 0 { compared } else { result.summary.samples.used.len() };
+            let counts = [genes.up, genes.down, genes.tested, samples].map(|own| own.to_string());
+            let title = has_titles.then(|| title(index).clone());
+            labels.iter().cloned().chain(title).chain(counts).collect()
+        };
+        let titles = has_titles.then_some("comparison").into_iter();
+        let others = titles.chain(["up", "down", "tested", "samples"]).map(String::from);
+        Listing {
+            headings: self.keys.iter().cloned().chain(others).collect(),
+            rows: self.strongest(MOST_LISTED, FEW).into_iter().map(row).collect(),
+            names: self.keys.len() + usize::from(has_titles),
+        }
+    }
+
+    /// The answer, and how to read the listing.
+    fn opening(&self) -> String {
+        let mut opening = self.answer() + " Up means higher in the level named first.";
+        if self.results.len() > MOST_LISTED {
+            opening += &format!(" These {FEW} call most:");
+        }
+        opening
+    }
+
+    /// The digest as HTML, for a notebook.
+    pub fn html(&self) -> String {
+        let (title, answer, listing) = (self.title(), self.opening(), self.listing());
+        let warnings = [self.failure_lines(), self.remarks(true)].concat();
+        Notebook { title, answer, listing, warnings, notes: self.remarks(false) }.to_string()
     }
 }
 
+/// A remark without its numbers. The names that it quotes stay only in a warning, which is about them.
+fn wording(remark: &str, is_warning: bool) -> String {
+    let stays = |word: &&str| match word.contains('\'') {
+        true => is_warning,
+        false => !word.contains(|letter: char| letter.is_ascii_digit()),
+    };
+    remark.split(' ').filter(stays).collect()
+}
+
 fn abridge(mut lines: impl Iterator<Item = String>) -> Vec<String> {
-    let mut shown: Vec<_> = lines.by_ref().take(SHOWN).collect();
+    let mut shown: Vec<_> = lines.by_ref().take(FEW).collect();
     let more = lines.count();
     shown.extend((more > 0).then(|| format!("and {more} more, which the summary lists")));
     shown
@@ -61,37 +170,11 @@ fn abridge(mut lines: impl Iterator<Item = String>) -> Vec<String> {
 
 impl fmt::Display for Batch {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let total = self.results.len() + self.failures.len();
-        write!(
-            out,
-            "{} of {total} comparisons by {}; up means higher in the level named first",
-            self.results.len(),
-            self.keys.join(", ")
-        )?;
-        let width = self
-            .results
-            .iter()
-            .take(SHOWN)
-            .map(|(labels, _)| labels.join(", ").chars().count())
-            .max()
-            .unwrap_or(0)
-            .min(60);
-        let results = self.results.iter().map(|(labels, result)| {
-            let (summary, genes) = (&result.summary, result.summary.genes);
-            format!(
-                "{:width$}  {}, {} samples: {} up and {} down of {} tested, at {}",
-                labels.join(", "),
-                summary.comparison.title,
-                summary.samples.used.len(),
-                genes.up,
-                genes.down,
-                genes.tested,
-                summary.calls
-            )
-        });
-        [abridge(results), self.failure_lines(), self.remarks()]
-            .concat()
-            .iter()
-            .try_for_each(|line| write!(out, "\n  {line}"))
+        write!(out, "{}\n  {}{}", self.title(), self.opening(), self.listing())?;
+        self.failure_lines().iter().try_for_each(|line| write!(out, "\n  {line}"))?;
+        for (kind, lines) in [("Warning", self.remarks(true)), ("Note", self.remarks(false))] {
+            lines.iter().try_for_each(|line| write!(out, "\n  {kind:8} {line}"))?;
+        }
+        Ok(())
     }
 }

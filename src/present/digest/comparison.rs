@@ -1,35 +1,114 @@
-//! The few lines that a result prints as.
+//! The few lines that a result prints as: its answer, and what the user should act on.
 
 use std::fmt;
 
+use super::listing::{Listing, Notebook};
 use crate::Comparison;
+use crate::analysis::options::Method;
 use crate::base::error::quoted;
+use crate::present::figure::thousands;
+use crate::study::Arrangement;
+use crate::study::genes::names;
 
 const TOP_GENES: usize = 5;
+const TOP_GENES_IN_NOTEBOOKS: usize = 10;
+const MOST_GROUPS: usize = 8;
 
 impl Comparison {
-    fn write_top_genes(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let mut top = self.ranking();
-        top.truncate(TOP_GENES);
-        let evidence = if top.iter().any(|&row| self.numbers("padj")[row].is_nan()) {
-            "pvalue"
-        } else {
-            "padj"
+    /// The user's title, or else what was compared.
+    pub(crate) fn title(&self) -> String {
+        self.summary.options.title.clone().unwrap_or_else(|| self.summary.comparison.heading())
+    }
+
+    /// How many genes differ, in one sentence.
+    pub(crate) fn answer(&self) -> String {
+        let summary = &self.summary;
+        let (calls, tested, rule) =
+            (summary.genes.significant, thousands(summary.genes.tested), self.rule());
+        let verb = if summary.method == Method::CompoundPoisson { "stand" } else { "differ" };
+        let ending = match summary.options.question.min_lfc {
+            Some(size) if size > 0.0 => &format!(" by more than {size} in log2"),
+            _ if summary.method == Method::CompoundPoisson => " out",
+            _ => "",
         };
-        let label = |row: usize| match crate::study::genes::names(&self.table) {
-            Some(names) => format!("{} {}", &self.study.counts.genes[row], &names[row])
-                .replace(char::is_control, " "),
-            None => self.study.counts.genes[row].replace(char::is_control, " "),
-        };
-        let width =
-            top.iter().map(|&row| label(row).chars().count()).max().unwrap_or(0).clamp(9, 60);
-        write!(out, "\n  {:width$}  log2FoldChange  {evidence:>9}", "Top genes")?;
-        for row in top {
-            let (change, evidence) =
-                (self.numbers("log2FoldChange")[row], self.numbers(evidence)[row]);
-            write!(out, "\n  {:width$.width$}  {change:>+14.2}  {evidence:>9.1e}", label(row))?;
+        match calls {
+            0 => format!("None of the {tested} tested genes {verb}s{ending} at {rule}."),
+            1 => format!("1 of {tested} tested genes {verb}s{ending} at {rule}."),
+            _ => format!("{} of {tested} tested genes {verb}{ending} at {rule}.", thousands(calls)),
         }
-        Ok(())
+    }
+
+    /// When a gene is called.
+    pub(crate) fn rule(&self) -> String {
+        match self.summary.fdr_column() {
+            "padj" => self.summary.calls.to_string(),
+            column => format!("{} ({column})", self.summary.calls),
+        }
+    }
+
+    /// The notes that tell how the method chose, which digests leave to the summary and the report.
+    pub(crate) fn model_notes(&self) -> &[String] {
+        self.summary.fit.nb().map_or(&[], |record| &record.notes)
+    }
+
+    /// The other notes, with the warnings.
+    pub(crate) fn main_notes(&self) -> Vec<String> {
+        self.summary.notes.iter().filter(|own| !self.model_notes().contains(own)).cloned().collect()
+    }
+
+    /// The groups compared with their sizes, such as `3 control, 3 treated`.
+    pub(crate) fn group_sizes(&self) -> Vec<String> {
+        let (summary, groups) = (&self.summary, &self.summary.samples.groups);
+        let mut names = Vec::from_iter(groups.keys());
+        names.sort_by_cached_key(|name| {
+            summary.samples.used.iter().position(|sample| groups[*name].first() == Some(sample))
+        });
+        let column = summary.comparison.tested_columns.concat();
+        let reference = summary.comparison.reference.as_deref();
+        let names = Arrangement::new(&column, names, &summary.options.order, reference).levels;
+        let size = |name: &String| format!("{} {name}", thousands(groups[name].len()));
+        let more = names
+            .len()
+            .checked_sub(MOST_GROUPS + 1)
+            .map(|rest| format!("{} more groups", rest + 1));
+        names.iter().take(MOST_GROUPS).map(size).chain(more).collect()
+    }
+
+    fn top_genes(&self, count: usize) -> Listing {
+        let mut top = self.ranking();
+        top.truncate(count);
+        let rate = self.summary.fdr_column();
+        let evidence =
+            if top.iter().any(|&row| self.numbers(rate)[row].is_nan()) { "pvalue" } else { rate };
+        let row = |&row: &usize| {
+            let id = &self.study.counts.genes[row];
+            let name = names(&self.table).map(|names| &names[row]).filter(|&name| name != id);
+            vec![
+                name.map_or(id.to_owned(), |name| format!("{id} {name}")),
+                format!("{:+.2}", self.numbers("log2FoldChange")[row]),
+                format!("{:.1e}", self.numbers(evidence)[row]),
+            ]
+        };
+        let headings = ["Top genes", "log2FoldChange", evidence].map(String::from).into();
+        Listing { headings, rows: top.iter().map(row).collect(), names: 1 }
+    }
+
+    /// The digest as HTML, for a notebook.
+    pub fn html(&self) -> String {
+        let (summary, genes) = (&self.summary, self.summary.genes);
+        let (warnings, notes) =
+            self.main_notes().into_iter().partition(|note| summary.warnings.contains(note));
+        let answer = format!(
+            "{} {} go up and {} down; {}. Samples: {}.",
+            self.answer(),
+            thousands(genes.up),
+            thousands(genes.down),
+            summary.comparison.direction,
+            self.group_sizes().join(", ")
+        );
+        let listing = self.top_genes(TOP_GENES_IN_NOTEBOOKS);
+        Notebook { title: summary.comparison.heading(), answer, listing, warnings, notes }
+            .to_string()
     }
 }
 
@@ -38,34 +117,23 @@ impl fmt::Display for Comparison {
         let summary = &self.summary;
         let (comparison, samples, genes) = (&summary.comparison, &summary.samples, summary.genes);
         writeln!(out, "{} ({}): {}", comparison.heading(), summary.method, comparison.direction)?;
-        if let Some(design) = &comparison.design {
-            writeln!(out, "  Design   {design}")?;
+        let (calls, rule) = (genes.significant, self.rule());
+        writeln!(out, "  Calls    {calls} at {rule}: {} up, {} down", genes.up, genes.down)?;
+        writeln!(out, "  Genes    {} tested of {}", genes.tested, genes.total)?;
+        write!(out, "  Samples  {}", samples.used.len())?;
+        if !samples.groups.is_empty() {
+            write!(out, " ({})", self.group_sizes().join(", "))?;
         }
-        let groups: Vec<_> = samples
-            .groups
-            .iter()
-            .map(|(name, members)| format!("{} {name}", members.len()))
-            .collect();
-        write!(out, "  Samples  {} ({})", samples.used.len(), groups.join(", "))?;
         if !samples.left_out.is_empty() {
             write!(out, "; left out: {}", quoted(&samples.left_out))?;
         }
-        writeln!(out, "\n  Genes    {} tested of {}", genes.tested, genes.total)?;
-        writeln!(
-            out,
-            "  Calls    {} at {}: {} up, {} down",
-            genes.significant, summary.calls, genes.up, genes.down
-        )?;
-        if let Some(classical) =
-            summary.fit.nb().and_then(|own| own.classical).filter(|own| own.gained + own.lost > 0)
-        {
-            writeln!(
-                out,
-                "           The classical test calls {}. Beside it, {} genes are gained and {} lost.",
-                classical.significant, classical.gained, classical.lost
-            )?;
+        if let Some(design) = &comparison.design {
+            write!(out, "\n  Design   {design}")?;
         }
-        crate::base::notes::write(out, &summary.notes, &summary.warnings)?;
-        self.write_top_genes(out)
+        for note in self.main_notes() {
+            let kind = if summary.warnings.contains(&note) { "Warning" } else { "Note" };
+            write!(out, "\n  {kind:8} {note}")?;
+        }
+        write!(out, "{}", self.top_genes(TOP_GENES))
     }
 }

@@ -3,5 +3,6 @@
 mod batch;
 mod comparison;
 mod gene_sets;
+mod listing;
 mod papers;
 mod qc;

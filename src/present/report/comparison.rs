@@ -5,7 +5,6 @@ use rayon::prelude::*;
 use super::genes::{self, Counts, MOST_COUNTS};
 use super::methods::{self, Methods};
 use super::page::{Grid, Page, Section, Tile};
-use crate::analysis::options::Method;
 use crate::base::runtime::Progress;
 use crate::present::figure::{Figure, thousands};
 use crate::present::plot::{Cohort, Plot, Plots};
@@ -65,8 +64,8 @@ pub(super) fn page(
     sections.extend(samples);
     sections.push(Section::new("Model", model?).lead(against_classical(plots).unwrap_or_default()));
     let page = Page {
-        title: summary.comparison.heading(),
-        answer: answer(result),
+        title: result.title(),
+        answer: result.answer(),
         tiles: tiles(result),
         sections,
         methods,
@@ -108,23 +107,6 @@ fn against_classical(plots: &Plots) -> Option<String> {
         thousands(lost),
         thousands(gained)
     ))
-}
-
-fn answer(result: &Comparison) -> String {
-    let summary = &result.summary;
-    let (calls, tested, rule) =
-        (summary.genes.significant, thousands(summary.genes.tested), summary.calls);
-    let verb = if summary.method == Method::CompoundPoisson { "stand" } else { "differ" };
-    let ending = match summary.options.question.min_lfc {
-        Some(size) if size > 0.0 => &format!(" by more than {size} in log2"),
-        _ if summary.method == Method::CompoundPoisson => " out",
-        _ => "",
-    };
-    match calls {
-        0 => format!("None of the {tested} tested genes {verb}s{ending} at {rule}."),
-        1 => format!("1 of {tested} tested genes {verb}s{ending} at {rule}."),
-        _ => format!("{} of {tested} tested genes {verb}{ending} at {rule}.", thousands(calls)),
-    }
 }
 
 fn tiles(result: &Comparison) -> Vec<Tile> {

@@ -17,6 +17,8 @@ const NOTABLE_SHIFT: f64 = 0.05;
 const NOTABLE_SHARE: f64 = 0.15;
 const NOTABLE_CALLS: usize = 10;
 const NOTABLE_VARIANCE_RATIO: f64 = 1.2;
+/// So many times the calls of the classical test draw a warning.
+const NOTABLE_GAIN: usize = 10;
 
 /// What the diagnostics alone do not say.
 pub struct Context<'a> {
@@ -44,11 +46,6 @@ pub fn account(
         note_subjects(column, effect, correlation, &mut notes);
         SubjectRecord { effect, correlation }
     });
-    if let Some(condition) = context.averaged {
-        notes.state(format!(
-            "The effect of '{condition}' is averaged over the terms it interacts with; --contrast gives it at one level."
-        ));
-    }
     if moderation.is_none() {
         notes.warn(
             "The dispersion was assumed, so the p-values are only as good as that assumption.",
@@ -105,16 +102,49 @@ pub fn account(
         subjects,
         shift: diagnostics.shift.map(|shift| shift.log2),
         omitted_columns: context.omitted.into_iter().map(|(column, _)| column).collect(),
+        notes: notes.facts.clone(),
     };
+    // These bear on what the result means.
+    if let Some((column, SubjectEffect::Unused)) = context.subjects {
+        notes.state(format!("Too few values of '{column}' have more than one sample, so the samples were taken as independent."));
+    }
+    if let Some(condition) = context.averaged {
+        notes.state(format!(
+            "The effect of '{condition}' is averaged over the terms it interacts with; --contrast gives it at one level."
+        ));
+    }
     (record, notes, tables)
+}
+
+/// The caution that the `calls` may follow a hidden factor. It is a warning where the classical test finds few of them.
+pub fn caution(record: &NbRecord, calls: usize, notes: &mut Notes) {
+    let hidden = &record.hidden_variation;
+    let along = hidden.choice.as_ref().filter(|own| {
+        hidden.share < 1.0
+            && own.calls_along_factors >= NOTABLE_CALLS
+            && own.calls_along_factors as f64 >= NOTABLE_SHARE * own.plain_calls as f64
+    });
+    let along = along.map(|own| {
+        format!(
+            "{:.0}% of the calls lie along a pattern that also varies between replicates. A treatment can do that, and so can \
+             an unrecorded batch or cell mix that leans toward one group; the counts cannot tell which.",
+            100.0 * own.calls_along_factors as f64 / own.plain_calls as f64
+        )
+    });
+    match record.classical.filter(|own| calls >= NOTABLE_GAIN * own.significant.max(1)) {
+        None => notes.facts.extend(along),
+        Some(classical) => notes.warn(format!(
+            "{calls} genes are called here, and only {} by the classical test (--hidden-variation off). {} Confirm the \
+             genes that matter in new samples.",
+            classical.significant,
+            along.as_deref().unwrap_or("The rest rely on what was learnt from other genes and earlier studies.")
+        )),
+    }
 }
 
 fn note_subjects(column: &str, effect: SubjectEffect, correlation: Option<f64>, notes: &mut Notes) {
     let why = match effect {
-        SubjectEffect::Fixed => return,
-        SubjectEffect::Unused => {
-            return notes.state(format!("Too few values of '{column}' have more than one sample, so the samples were taken as independent."));
-        }
+        SubjectEffect::Fixed | SubjectEffect::Unused => return,
         SubjectEffect::RandomAsAsked => "",
         SubjectEffect::RandomForMissedVisits => {
             ", because some lack a sample, so the samples without a partner count too"
@@ -200,16 +230,6 @@ fn choice(hidden: &Result<Adjusted, NoHiddenVariation>, notes: &mut Notes) -> Hi
     };
     if recentred.abs() >= NOTABLE_SHIFT {
         notes.state(format!("The adjustment moved all log2 fold changes by {:+.2}, so that the unchanged genes centre on zero.", -recentred));
-    }
-    if share < 1.0
-        && calls_along_factors >= NOTABLE_CALLS
-        && calls_along_factors as f64 >= NOTABLE_SHARE * plain_calls as f64
-    {
-        notes.state(format!(
-            "{:.0}% of the calls lie along a pattern that also varies between replicates. A treatment can do that, and so can \
-             an unrecorded batch or cell mix that leans toward one group; the counts cannot tell which.",
-            100.0 * calls_along_factors as f64 / plain_calls as f64
-        ));
     }
     record.error_ratio = record.adjusted.then_some(error_ratio);
     HiddenRecord {
