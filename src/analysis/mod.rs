@@ -11,3 +11,5 @@ pub mod power;
 pub mod qc;
 pub mod replicates;
 pub mod simulate;
+pub(crate) mod transcripts;
+pub mod usage;

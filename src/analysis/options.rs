@@ -127,6 +127,9 @@ pub struct Options {
     /// The heading of the report and the workbook.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub title: Option<String>,
+    /// Test each row against the rest of its gene. [`usage`](super::usage) sets it.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub usage: bool,
 }
 
 /// The rule behind the `significant` column.

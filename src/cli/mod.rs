@@ -16,6 +16,7 @@ mod qc;
 mod replicates;
 mod signals;
 mod simulate;
+pub mod usage;
 
 use std::ffi::OsString;
 use std::io::Write;
@@ -51,6 +52,7 @@ struct Cli {
 #[derive(Subcommand)]
 enum Command {
     Compare(Box<compare::Compare>),
+    Usage(Box<usage::Usage>),
     Qc(qc::Qc),
     Normalize(normalize::Normalize),
     Power(Box<power::Power>),
@@ -77,6 +79,7 @@ impl Command {
     fn run(self, quiet: bool, progress: &Progress) -> Result<String> {
         let digest = match self {
             Self::Compare(command) => command.digest(quiet, progress),
+            Self::Usage(command) => command.run(progress),
             Self::Normalize(command) => command.run(progress),
             Self::Qc(command) => command.run(progress),
             Self::Power(command) => command.run(progress),

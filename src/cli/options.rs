@@ -108,5 +108,7 @@ flags! {
         /// The heading of the report and the workbook [default: what was compared]
         #[arg(long, value_name = "TEXT", help_heading = "Output")]
         title: Option<String>,
+        #[arg(skip)]
+        usage: bool,
     }
 }

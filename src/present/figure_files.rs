@@ -164,18 +164,23 @@ impl Analysis<'_> {
             );
         }
 
-        Outputs::protect(
-            &Vec::from_iter(files.iter().map(|(path, _)| path.as_path())),
-            &self.files(),
-        )?;
-        for (path, bytes) in &files {
-            let within = path.parent().expect("it lies in the folder");
-            std::fs::create_dir_all(within)
-                .map_err(|source| Error::Write { path: within.into(), source })?;
-            outputs.bytes(path, bytes)?;
-        }
-        Ok(notes)
+        stage(&files, &self.files(), outputs).map(|()| notes)
     }
+}
+
+/// Stages these files, none of which may be one of the `inputs`, and makes their folders.
+pub(super) fn stage(
+    files: &[(PathBuf, Vec<u8>)],
+    inputs: &[PathBuf],
+    outputs: &mut Outputs,
+) -> Result<()> {
+    Outputs::protect(&Vec::from_iter(files.iter().map(|(path, _)| path.as_path())), inputs)?;
+    files.iter().try_for_each(|(path, bytes)| {
+        let within = path.parent().expect("it lies in the folder");
+        std::fs::create_dir_all(within)
+            .map_err(|source| Error::Write { path: within.into(), source })?;
+        outputs.bytes(path, bytes)
+    })
 }
 
 impl Plots<'_> {
@@ -200,7 +205,7 @@ impl Plots<'_> {
 }
 
 /// Names that are safe on any file system, and distinct even where case is ignored.
-fn file_names(names: Vec<String>) -> Vec<String> {
+pub(super) fn file_names(names: Vec<String>) -> Vec<String> {
     let mut taken = HashSet::new();
     let distinct = |name: String| {
         let name = shorten(&name, LONGEST_FILE_NAME).replace('+', " pos ");

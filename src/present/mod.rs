@@ -8,4 +8,5 @@ pub mod plot;
 pub mod qc;
 pub mod report;
 mod samples;
+mod usage;
 pub mod workbook;

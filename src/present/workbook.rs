@@ -93,7 +93,7 @@ fn overview(results: &[Named], batch: &Batch) -> Table {
 }
 
 /// The samples of each comparison with their scaling, or of all at once where those are the same.
-fn samples(results: &[Named]) -> Result<Table> {
+pub(super) fn samples(results: &[Named]) -> Result<Table> {
     let own = |(_, result): &Named| {
         let mut table = shared_columns(&SamplePlots::following(&result.study.sheet, result)?);
         let mut push = |name: &str, value: fn(&SampleScaling) -> f64| {
@@ -157,7 +157,7 @@ fn stack(tables: &[Table]) -> Table {
 }
 
 /// What was done and noted. What holds for all comparisons stands once.
-fn methods(results: &[Named], is_batch: bool) -> Table {
+pub(super) fn methods(results: &[Named], is_batch: bool) -> Table {
     let mut rows = Vec::new();
     for (name, result @ Comparison { summary, study, .. }) in results {
         let mut add = |item: &'static str, text: String| {

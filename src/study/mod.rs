@@ -43,6 +43,17 @@ impl Counts {
         Self { genes, samples, values, annotation: Table::default(), lengths: None }
     }
 
+    /// Each row's gene, where the rows are transcripts or exons: the annotation's `gene_id`.
+    pub fn parent_genes(&self) -> Option<&Texts> {
+        self.annotation.text("gene_id")
+    }
+
+    /// How many times Poisson noise each row's estimated counts have: the annotation's `overdispersion`.
+    pub fn overdispersions(&self) -> Option<&[f64]> {
+        let is_sound = |all: &&[f64]| all.iter().all(|own| (1.0..f64::INFINITY).contains(own));
+        self.annotation.numbers("overdispersion").filter(is_sound)
+    }
+
     /// A copy with these samples only, in this order.
     pub fn select(&self, samples: &[usize]) -> Result<Self> {
         Ok(Self {

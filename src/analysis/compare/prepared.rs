@@ -5,6 +5,7 @@ use std::sync::{Arc, OnceLock};
 use super::omitted::Unused;
 use crate::analysis::options::{Filter, Options};
 use crate::analysis::qc;
+use crate::analysis::transcripts::{Discounted, StandIn};
 use crate::base::error::{quoted, refuse, too_few};
 use crate::base::memory;
 use crate::base::notes::Notes;
@@ -75,6 +76,8 @@ pub(super) struct Prepared {
     /// The sheet's columns that the design does not use.
     pub unused: Arc<Unused>,
     pub notes: Notes,
+    /// What is fitted in place of the counts of transcripts. [`Prepared::observations`] gives it.
+    pub stand_in: Option<Arc<StandIn>>,
     names: OnceLock<Option<Texts>>,
 }
 
@@ -86,7 +89,8 @@ impl Prepared {
         mut notes: Notes,
         progress: &Progress,
     ) -> Result<Self> {
-        let counts = &study.counts.values;
+        let discounted = Discounted::new(&study.counts, options)?;
+        let counts = discounted.as_ref().map_or(&study.counts.values, |own| &own.counts);
         let libraries = library_sizes(&study)?;
         let rule = options.filter.unwrap_or_default();
         let rows = match (rule, &options.condition, &options.question.reference) {
@@ -118,7 +122,8 @@ impl Prepared {
         notes.extend(screening.notes);
         // Methods keep many short lists for each gene, and reserve only their matrices fallibly.
         memory::check_room::<[f64; FIT_VALUES_PER_GENE]>(rows.len())?;
-        let base_means = sizes.base_means(counts);
+        let base_means = sizes.base_means(&study.counts.values);
+        let stand_in = discounted.map(|own| own.sized(&sizes, &rows).map(Arc::new)).transpose()?;
         Ok(Self {
             study,
             sizes,
@@ -127,6 +132,7 @@ impl Prepared {
             has_alike_replicates: screening.has_alike_replicates,
             unused: Unused::new(screening.unused).into(),
             notes,
+            stand_in,
             names: OnceLock::new(),
         })
     }
@@ -137,6 +143,10 @@ impl Prepared {
     }
 
     pub fn observations(&self) -> Observations<'_> {
-        Observations { matrix: &self.study.counts.values, sizes: &self.sizes, rows: &self.rows }
+        let (matrix, sizes) = match self.stand_in.as_deref() {
+            Some(StandIn { counts, sizes, .. }) => (counts, sizes),
+            None => (&self.study.counts.values, &*self.sizes),
+        };
+        Observations { matrix, sizes, rows: &self.rows }
     }
 }

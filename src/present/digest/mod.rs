@@ -6,3 +6,4 @@ mod gene_sets;
 mod listing;
 mod papers;
 mod qc;
+mod usage;

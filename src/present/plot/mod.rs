@@ -13,6 +13,7 @@ mod poisson;
 mod samples;
 mod selection;
 mod sets;
+mod usage;
 
 pub use batch::{Pooled, call_counts, shared_calls};
 pub use groups::SamplePlots;
@@ -21,6 +22,7 @@ pub use poisson::agreement;
 pub(crate) use samples::Cohort;
 pub use selection::overlap;
 pub use sets::set_along_ranking;
+pub(crate) use usage::SharePlots;
 
 use super::figure::Figure;
 use crate::analysis::compare::Curves;
