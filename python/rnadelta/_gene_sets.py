@@ -6,13 +6,13 @@ import json
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING, Literal, TypeAlias, TypedDict
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias, TypedDict
 
 import polars as pl
 
 from rnadelta import _core
 from rnadelta._bridge import core_defaults, encode
-from rnadelta._inputs import PathInput
+from rnadelta._inputs import PathInput, TableInput, table_source
 from rnadelta._plots import figure
 from rnadelta._types import ResultLike
 
@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
 Direction: TypeAlias = Literal["each", "both", "up", "down"]
 Bias: TypeAlias = Literal["auto", "abundance", "length", "none"]
-GeneSets: TypeAlias = PathInput | Sequence[PathInput] | Mapping[str, Iterable[str | int]]
+GeneSets: TypeAlias = TableInput | Sequence[TableInput] | Mapping[str, Iterable[str | int]]
 
 
 class _EnrichOptions(TypedDict, total=False):
@@ -43,7 +43,9 @@ class CollectionRecord(TypedDict):
 
     name: str
     release: str | None
+    ontology: str | None
     orthologues: str | None
+    orthologue_release: str | None
     genes_tested: int
     sets_given: int
     sets_tested: int
@@ -143,7 +145,8 @@ def test_sets(
     ('up', True)
 
     Args:
-        gene_sets: One or more GMT files, or each set's genes by its name.
+        gene_sets: One or more of `go-bp`, `go-mf`, `go-cc`, `reactome`, `wikipathways`, `hallmark`,
+            GMT files, and tables of genes and terms; or each set's genes by its name.
         min_size: Skip sets with fewer tested genes.
         max_size: Skip sets with more tested genes.
         fdr: The false discovery rate at which sets are called; by default the comparison's.
@@ -179,7 +182,7 @@ def score_sets(
     The scores are for plots. They are not adjusted for subjects or covariates.
 
     Args:
-        gene_sets: One or more GMT files, or each set's genes by its name.
+        gene_sets: As for `test_sets`.
         min_size: Skip sets with fewer tested genes.
         max_size: Skip sets with more tested genes.
         id_column: The column with the ids that the sets use; by default the best match.
@@ -194,14 +197,25 @@ def score_sets(
     )
 
 
-def sets_source(sets: GeneSets) -> list[str] | list[tuple[str, list[str]]]:
-    """Paths, or names and genes, as the core takes them."""
+def sets_source(sets: GeneSets) -> list[object] | list[tuple[str, list[str]]]:
+    """Collections, paths and frames, or else names and genes, as the core takes them."""
     if not isinstance(sets, Mapping):
-        paths = [sets] if isinstance(sets, str | os.PathLike) else sets
-        return [os.path.expanduser(path) for path in paths]
+        is_one = isinstance(sets, str | os.PathLike) or not isinstance(sets, Iterable)
+        sources: Any = [sets] if is_one or is_frame(sets) else sets
+        # A path is always a file, although pathlib drops the ./ of ./hallmark.
+        return [
+            table_source(os.path.abspath(os.path.expanduser(own)))
+            if isinstance(own, os.PathLike)
+            else table_source(own)
+            for own in sources
+        ]
     for name in (name for name, genes in sets.items() if isinstance(genes, str)):
         raise _core.InputError(f"the genes of set {name!r} are one string; give a list of ids")
     return [
         (str(name), [str(gene) for gene in genes if gene is not None])
         for name, genes in sets.items()
     ]
+
+
+def is_frame(value: object) -> bool:
+    return isinstance(value, pl.LazyFrame) or hasattr(value, "columns") or hasattr(value, "schema")

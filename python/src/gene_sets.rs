@@ -48,17 +48,24 @@ impl SetTest {
     }
 }
 
-/// GMT files, or each set's name and genes.
+#[derive(FromPyObject)]
+pub struct Input(#[pyo3(from_py_with = frames::source)] Source);
+
+/// Each set's name and genes, or else built-in collections, files and frames.
 #[derive(FromPyObject)]
 pub enum Sets {
     Lists(Vec<(String, Vec<String>)>),
-    Files(Vec<PathBuf>),
+    Sources(#[pyo3(from_py_with = sources)] Vec<Source>),
+}
+
+fn sources(list: &Bound<PyAny>) -> PyResult<Vec<Source>> {
+    list.try_iter()?.map(|source| frames::source(&source?)).collect()
 }
 
 impl Sets {
     pub fn read(&self) -> Result<Vec<Collection>> {
         match self {
-            Self::Files(paths) => gmt::read(paths),
+            Self::Sources(sources) => gmt::read(sources),
             Self::Lists(lists) => {
                 let sets = lists.iter().map(|(name, genes)| GeneSet::new(name.clone(), genes));
                 Ok(vec![Collection::own(sets.collect())])
@@ -66,10 +73,10 @@ impl Sets {
         }
     }
 
-    pub fn files(&self) -> &[PathBuf] {
+    fn files(&self) -> Vec<PathBuf> {
         match self {
-            Self::Files(paths) => paths,
-            Self::Lists(_) => &[],
+            Self::Sources(sources) => gmt::files(sources),
+            Self::Lists(_) => Vec::new(),
         }
     }
 }
@@ -77,36 +84,46 @@ impl Sets {
 #[derive(FromPyObject)]
 pub enum Results {
     Comparison(Py<Comparison>),
-    Table(#[pyo3(from_py_with = frames::source)] Source),
+    Table(Input),
 }
 
+/// With a `list` of genes, the results are its background.
 #[pyfunction]
 pub fn enrich(
     py: Python,
     results: Results,
+    list: Option<Input>,
     sets: Sets,
-    lengths: Option<Bound<PyAny>>,
+    lengths: Option<Input>,
     options: &str,
     threads: Option<i64>,
 ) -> PyResult<SetTest> {
     let options: SetOptions = bridge::options(options)?;
-    let lengths = lengths.as_ref().map(frames::source).transpose()?;
-    let own = match &results {
-        Results::Comparison(result) => &result.get().0.study.files,
-        Results::Table(source) => source.paths(),
+    let mut files = match &results {
+        Results::Comparison(result) => result.get().0.study.files.clone(),
+        Results::Table(Input(source)) => source.paths().to_vec(),
     };
-    let files = [own, sets.files(), lengths.as_ref().map_or(&[], Source::paths)].concat();
+    files.extend(list.iter().chain(&lengths).flat_map(|input| input.0.paths()).cloned());
+    files.extend(sets.files());
     let found = run(py, threads, |progress| {
+        let list = list.map(|list| gmt::read_list(&list.0)).transpose()?;
         let table;
-        let genes = match &results {
-            Results::Comparison(result) => Genes::of_comparison(&result.get().0)?,
-            Results::Table(source) => {
+        let genes = match (&results, &list) {
+            (Results::Comparison(result), None) => Genes::of_comparison(&result.get().0)?,
+            (Results::Comparison(result), Some(list)) => {
+                Genes::of_list(list, &result.get().0.table)?
+            }
+            (Results::Table(Input(source)), None) => {
                 table = read_text_table(source)?;
                 Genes::of_table(&table)?
             }
+            (Results::Table(Input(source)), Some(list)) => {
+                table = gmt::read_list(source)?;
+                Genes::of_list(list, &table)?
+            }
         };
-        let genes =
-            genes.with_lengths(lengths.as_ref().map(read_text_table).transpose()?.as_ref())?;
+        let lengths = lengths.map(|lengths| read_text_table(&lengths.0)).transpose()?;
+        let genes = genes.with_lengths(lengths.as_ref())?;
         Catalog::new(&sets.read()?, genes.table(), &options)?.enrich(&genes, progress)
     })?;
     Ok(SetTest(found, files))
@@ -124,7 +141,7 @@ pub fn test_sets(
     let options: SetOptions = bridge::options(options)?;
     run(py, threads, |progress| {
         let analysis = subject.analysis();
-        let files = [&analysis.files(), sets.files()].concat();
+        let files = [analysis.files(), sets.files()].concat();
         let collections = sets.read()?;
         let catalog = Catalog::new(&collections, &analysis.results()[0].table, &options)?;
         let tests = analysis.test_sets(&catalog, progress)?;

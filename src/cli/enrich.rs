@@ -15,9 +15,9 @@ choices!(Direction, Bias);
 
 #[derive(Args)]
 pub struct SetFlags {
-    /// Gene sets to test, in GMT format. Repeatable
-    #[arg(long, value_name = "FILE")]
-    pub gene_sets: Vec<PathBuf>,
+    /// Gene sets to test: go-bp, go-mf, go-cc, reactome, wikipathways, hallmark, a GMT file, or a table of genes and terms. Repeatable
+    #[arg(long, value_name = "NAME|FILE")]
+    pub gene_sets: Vec<Source>,
     /// Skip sets with fewer tested genes
     #[arg(long, value_name = "N", requires = "gene_sets", default_value_t = SetOptions::default().min_size)]
     min_size: usize,
@@ -45,11 +45,14 @@ impl SetFlags {
 #[derive(Args)]
 #[command(
     mut_arg("gene_sets", |flag| flag.required(true)),
-    after_help = "Example:\n  rnadelta enrich results.tsv --gene-sets pathways.gmt --output sets.tsv"
+    after_help = "Example:\n  rnadelta enrich results.tsv --gene-sets reactome --output sets.tsv"
 )]
 pub struct Enrich {
-    /// The table that compare wrote, or one with DESeq2's columns; - for standard input
+    /// The table that compare wrote, or one with DESeq2's columns, or a list of genes; - for standard input
     results: PathBuf,
+    /// For a list of genes: all the genes that were measured, as a list or a table of results
+    #[arg(long, value_name = "FILE", conflicts_with = "direction")]
+    background: Option<PathBuf>,
     /// Table of gene ids and lengths [default: the results' Length column, if any]
     #[arg(long, value_name = "FILE")]
     gene_lengths: Option<PathBuf>,
@@ -85,24 +88,28 @@ impl Enrich {
             .into_iter()
             .filter_map(Option::as_deref)
             .collect();
-        let inputs: Vec<_> = [&*self.results]
-            .into_iter()
-            .chain(self.sets.gene_sets.iter().map(PathBuf::as_path))
-            .chain(self.gene_lengths.as_deref())
-            .collect();
-        Outputs::check(&targets, &inputs)?;
-        let (results, sets) =
-            rayon::join(|| read_table(&self.results), || gmt::read(&self.sets.gene_sets));
-        let (results, lengths) =
-            (results?, self.gene_lengths.as_deref().map(read_table).transpose()?);
-        let genes = Genes::of_table(&results)?.with_lengths(lengths.as_ref())?;
-        let enrichment = Catalog::new(&sets?, &results, &options)?.enrich(&genes, progress)?;
+        let mut files = vec![self.results.clone()];
+        files.extend(self.background.clone());
+        files.extend(gmt::files(&self.sets.gene_sets));
+        files.extend(self.gene_lengths.clone());
+        Outputs::check(&targets, &Vec::from_iter(files.iter().map(PathBuf::as_path)))?;
+        let read_list = |path: &Path| gmt::read_list(&Source::Paths(vec![path.into()]));
+        let (table, sets) = rayon::join(
+            || self.background.as_deref().map_or_else(|| read_table(&self.results), read_list),
+            || gmt::read(&self.sets.gene_sets),
+        );
+        let (table, lengths) = (table?, self.gene_lengths.as_deref().map(read_table).transpose()?);
+        let genes = match self.background {
+            Some(_) => Genes::of_list(&read_list(&self.results)?, &table)?,
+            None => Genes::of_table(&table)?,
+        };
+        let genes = genes.with_lengths(lengths.as_ref())?;
+        let enrichment = Catalog::new(&sets?, &table, &options)?.enrich(&genes, progress)?;
         let mut outputs = Outputs::new();
         if let Some(path) = &self.summary {
             outputs.bytes(path, enrichment.summary.to_json().as_bytes())?;
         }
         if let Some(path) = &self.report {
-            let files: Vec<_> = inputs.into_iter().map(PathBuf::from).collect();
             outputs.bytes(path, &enrichment.report(&files, progress)?)?;
         }
         outputs.table(self.output.as_deref(), &enrichment.table)?;

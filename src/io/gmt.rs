@@ -1,47 +1,194 @@
-//! Gene sets in GMT files: on each line a name, a description and genes, with tabs between them.
+//! Gene sets by the name of a built-in collection, or in a GMT or GMX file or any table of genes and
+//! terms; and plain lists of genes.
 
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
-use super::read_text;
-use crate::Result;
+use super::{Source, read_text, read_text_table};
+use crate::base::Choice;
 use crate::base::error::{misuse, refuse};
-use crate::study::genes::{Collection, GeneSet};
+use crate::study::genes::{BuiltIn, Collection, GeneSet, Ontology};
+use crate::study::headings;
+use crate::{Column, Result, Table, Texts};
 
-/// The sets of these files, in order. A file that is named twice is read once.
-pub fn read(paths: &[PathBuf]) -> Result<Vec<Collection>> {
-    if paths.is_empty() {
-        misuse!([GENE_SETS], "{GENE_SETS} needs at least one GMT file");
+/// So many lines tell a table from a GMT file.
+const FIRST_LINES: usize = 1000;
+/// What R and pandas write over a column that has no name.
+const BLANK_HEADINGS: [&str; 3] = ["x", "V1", "0"];
+
+/// The collections that these names, files and frames hold. What is named twice is read once.
+pub fn read(sources: &[Source]) -> Result<Vec<Collection>> {
+    if sources.is_empty() {
+        misuse!([GENE_SETS], "{GENE_SETS} needs a file or the name of a built-in collection");
     }
+    let mut seen = HashSet::new();
+    let distinct = sources.iter().filter(|own| own.paths().is_empty() || seen.insert(own.paths()));
+    let read_one = |source: &Source| match source.paths() {
+        [path] => built_in(path)
+            .map_or_else(|| read_file(source, path), |own| Ok(Collection::BuiltIn(own))),
+        _ => read_table(source, Collection::UNNAMED.to_owned()),
+    };
+    distinct.map(read_one).collect()
+}
+
+/// The files among these sources.
+pub fn files(sources: &[Source]) -> Vec<PathBuf> {
+    sources
+        .iter()
+        .flat_map(Source::paths)
+        .filter(|path| built_in(path).is_none())
+        .cloned()
+        .collect()
+}
+
+fn built_in(path: &Path) -> Option<BuiltIn> {
+    BuiltIn::ALL.iter().copied().find(|own| path.as_os_str() == own.word())
+}
+
+fn read_file(source: &Source, path: &Path) -> Result<Collection> {
+    let name = path.file_name().unwrap_or_default().to_string_lossy().into_owned();
+    if !path.exists() && path.extension().is_none() && name != "-" {
+        let known = Vec::from_iter(BuiltIn::ALL.iter().map(|own| own.word()));
+        refuse!(
+            "there is no file or built-in collection named '{}'; the collections are {}",
+            path.display(),
+            known.join(", ")
+        );
+    }
+    let lower_case = name.to_lowercase();
+    let extension = lower_case.trim_end_matches(".gz").rsplit('.').next().unwrap_or_default();
+    let text = match read_text(path) {
+        Ok(text) => text,
+        // Workbooks and Parquet files are no text. Of any other file, that reader has the same complaint.
+        Err(_) if path.is_file() || !path.exists() => return read_table(source, name),
+        Err(error) => return Err(error),
+    };
+    let is_content = |line: &&str| !line.trim().is_empty() && !line.starts_with(['#', '!']);
+    let first = Vec::from_iter(text.lines().filter(is_content).take(FIRST_LINES).map(fields));
+    let is_blank = |line: &Vec<&str>| line.iter().all(|field| field.eq_ignore_ascii_case("na"));
+    let sets = match extension {
+        _ if first.is_empty() => refuse!("{} holds no gene sets", path.display()),
+        _ if extension == "gmx" || first.get(1).is_some_and(is_blank) => gmx(&text),
+        "gmt" => gmt(&text, path)?,
+        _ if first.iter().all(|line| line.len() < 2) => return read_table(source, name),
+        _ if is_table(&first) => return Ok(Collection::Table { name, text }),
+        _ => gmt(&text, path)?,
+    };
+    Ok(Collection::Sets { name, sets })
+}
+
+fn fields(line: &str) -> Vec<&str> {
+    line.split('\t').map(GeneSet::unquoted).collect()
+}
+
+/// Are these lines no GMT file, in which each has a name of its own and only genes from the third field on?
+fn is_table(lines: &[Vec<&str>]) -> bool {
+    let has_go = |field: &&str| Ontology::ids_in(field).next().is_some();
+    let is_list = |field: &&str| field.matches([',', ';']).count() > 1;
+    let names = HashSet::<_>::from_iter(lines.iter().map(|line| line[0]));
+    let is_grid =
+        lines.len() > lines[0].len() && lines.iter().all(|line| line.len() == lines[0].len());
+    let is_heading = |field: &&str| {
+        headings::names_genes(field)
+            || headings::key(field).starts_with("gene") && !field.contains(char::is_numeric)
+    };
+    lines.iter().all(|line| line.len() <= 2)
+        || lines.iter().any(|line| line.iter().skip(2).any(|field| has_go(field) || is_list(field)))
+        || is_grid && (4 * names.len() < 3 * lines.len() || lines[0].iter().any(is_heading))
+}
+
+/// On each line a name, a description and genes, with tabs between them.
+fn gmt(text: &str, path: &Path) -> Result<Vec<GeneSet>> {
     let mut sets = Vec::new();
-    for (index, path) in paths.iter().enumerate() {
-        if !paths[..index].contains(path) {
-            let name = path.file_name().unwrap_or_default().to_string_lossy().into();
-            sets.push(Collection { name, sets: read_file(path)? });
+    for (index, line) in text.lines().enumerate() {
+        let mut fields = line.splitn(3, '\t');
+        match (fields.next().map(GeneSet::unquoted), fields.next().map(GeneSet::unquoted)) {
+            _ if line.trim().is_empty() || line.starts_with('#') => {}
+            (Some(name), Some(description)) if !name.is_empty() => {
+                let genes = fields.next().unwrap_or_default().into();
+                sets.push(GeneSet::from_fields(name.into(), genes).described(description));
+            }
+            _ => refuse!(
+                "{}, line {}: a GMT line needs a name, a description and genes, with tabs between them",
+                path.display(),
+                index + 1
+            ),
         }
     }
     Ok(sets)
 }
 
-fn read_file(path: &Path) -> Result<Vec<GeneSet>> {
-    let source = path.display();
-    let mut sets = Vec::new();
-    for (index, line) in read_text(path)?.lines().enumerate() {
-        let mut fields = line.splitn(3, '\t');
-        match (fields.next().map(GeneSet::unquoted), fields.next().map(GeneSet::unquoted)) {
-            _ if line.trim().is_empty() || line.starts_with('#') => {}
-            (Some(name), Some(description)) if !name.is_empty() => {
-                let mut set = GeneSet::from_fields(name.into(), fields.next().unwrap_or("").into());
-                set.description = description.into();
-                sets.push(set);
-            }
-            _ => refuse!(
-                "{source}, line {}: a GMT line needs a name, a description and genes, with tabs between them",
-                index + 1
-            ),
+/// The same with a column for each set.
+fn gmx(text: &str) -> Vec<GeneSet> {
+    let mut lines =
+        text.lines().filter(|line| !line.trim().is_empty() && !line.starts_with('#')).map(fields);
+    let (names, descriptions) =
+        (lines.next().unwrap_or_default(), lines.next().unwrap_or_default());
+    let descriptions = descriptions.into_iter().chain(std::iter::repeat(""));
+    let set =
+        |(name, description): (&str, _)| GeneSet::new(name.into(), &[]).described(description);
+    let mut sets = Vec::from_iter(names.into_iter().zip(descriptions).map(set));
+    for line in lines {
+        sets.iter_mut()
+            .zip(line)
+            .filter(|(_, gene)| !gene.is_empty())
+            .for_each(|(set, gene)| set.push(gene));
+    }
+    sets.retain(|set| !set.name.is_empty());
+    sets
+}
+
+/// Any other table. Its header becomes its first row, because many such tables have none.
+fn read_table(source: &Source, name: String) -> Result<Collection> {
+    let table = read_text_table(source)?;
+    let columns = Vec::from_iter(text_columns(&table));
+    let mut text = String::new();
+    for row in 0..=table.height() {
+        for (heading, cells) in &columns {
+            let cell = row.checked_sub(1).map_or(*heading, |row| &cells[row]);
+            text.extend(
+                cell.chars().map(|sign| if sign.is_control() { ' ' } else { sign }).chain(['\t']),
+            );
         }
+        text.pop();
+        text.push('\n');
     }
-    if sets.is_empty() {
-        refuse!("{source} holds no gene sets; a GMT file has one on each line");
+    Ok(Collection::Table { name, text })
+}
+
+/// The columns, but for one that only numbers the rows, as R and pandas write it.
+fn text_columns(table: &Table) -> impl Iterator<Item = (&str, &Texts)> {
+    let counts_rows = |cells: &Texts| {
+        [0, 1].into_iter().any(|first: usize| {
+            (first..).zip(cells.iter()).all(|(row, cell)| cell.parse() == Ok(row))
+        })
+    };
+    table.columns().iter().enumerate().filter_map(move |(place, (name, column))| match column {
+        Column::Text(cells)
+            if place > 0
+                || table.columns().len() == 1
+                || table.height() == 0
+                || !counts_rows(cells) =>
+        {
+            Some((name.as_str(), cells))
+        }
+        _ => None,
+    })
+}
+
+/// A table of genes. In a file of one column or one row, what is no heading is a gene.
+pub fn read_list(source: &Source) -> Result<Table> {
+    let table = read_text_table(source)?;
+    let columns = Vec::from_iter(text_columns(&table));
+    if source.paths().is_empty() || columns.len() > 1 && table.height() > 0 {
+        return Ok(columns
+            .into_iter()
+            .fold(Table::default(), |all, (name, cells)| all.with(name, cells.clone())));
     }
-    Ok(sets)
+    let is_gene = |name: &&str| {
+        !(headings::names_genes(name) || BLANK_HEADINGS.contains(name) || name.contains(' '))
+    };
+    let first = columns.iter().map(|&(name, _)| name).filter(is_gene);
+    let ids = first.chain(columns.iter().flat_map(|(_, cells)| cells.iter()));
+    Ok(Table::default().with("gene_id", Texts::from_iter(ids)))
 }

@@ -50,7 +50,7 @@ impl Usage {
             ("Genes", self.table(GENES)),
             ("Transcripts", self.table(TRANSCRIPTS)),
             ("Samples", workbook::samples(&self.named())?),
-            ("Methods", workbook::methods(&self.named(), self.single().is_none())),
+            ("Methods", workbook::methods(&self.named(), &[], self.single().is_none())),
         ];
         outputs.workbook(path, &sheets.map(|(name, table)| (name.to_owned(), table)))
     }

@@ -4,11 +4,13 @@ use std::path::Path;
 
 use crate::analysis::batch::Batch;
 use crate::analysis::compare::references;
+use crate::analysis::gene_sets::SetTest;
 use crate::base::folders::{file_names, without_folders};
 use crate::base::{group, pick};
 use crate::io::Outputs;
 use crate::model::normalize::SampleScaling;
 use crate::present::plot::SamplePlots;
+use crate::present::report::Analysis;
 use crate::present::samples::shared_columns;
 use crate::{Column, Comparison, Result, Table, Texts};
 
@@ -17,7 +19,7 @@ pub fn stage_comparison(
     outputs: &mut Outputs,
     path: Option<&Path>,
     result: &Comparison,
-    gene_sets: Option<&Table>,
+    gene_sets: Option<&Analysis>,
 ) -> Result<()> {
     let Some(path) = path.filter(|path| Outputs::is_workbook(path)) else {
         return outputs.table(path, &result.table);
@@ -31,7 +33,7 @@ pub fn stage_batch(
     outputs: &mut Outputs,
     path: Option<&Path>,
     batch: &Batch,
-    gene_sets: Option<&Table>,
+    gene_sets: Option<&Analysis>,
 ) -> Result<()> {
     let Some(path) = path.filter(|path| Outputs::is_workbook(path)) else {
         return outputs.table(path, &batch.table());
@@ -47,14 +49,14 @@ type Named<'a> = (String, &'a Comparison);
 fn sheets(
     results: &[Named],
     overview: Option<Table>,
-    gene_sets: Option<&Table>,
+    gene_sets: Option<&Analysis>,
 ) -> Result<Vec<(String, Table)>> {
     let is_batch = overview.is_some();
     let others = [
         ("Comparisons", overview),
-        ("Gene sets", gene_sets.cloned()),
+        ("Gene sets", gene_sets.and_then(Analysis::sets_table)),
         ("Samples", Some(samples(results)?)),
-        ("Methods", Some(methods(results, is_batch))),
+        ("Methods", Some(methods(results, gene_sets.map_or(&[], |own| &own.sets), is_batch))),
     ];
     let others = others.into_iter().filter_map(|(name, table)| Some((name.to_owned(), table?)));
     Ok(results
@@ -157,9 +159,9 @@ fn stack(tables: &[Table]) -> Table {
 }
 
 /// What was done and noted. What holds for all comparisons stands once.
-pub(super) fn methods(results: &[Named], is_batch: bool) -> Table {
+pub(super) fn methods(results: &[Named], sets: &[&SetTest], is_batch: bool) -> Table {
     let mut rows = Vec::new();
-    for (name, result @ Comparison { summary, study, .. }) in results {
+    for (index, (name, result @ Comparison { summary, study, .. })) in results.iter().enumerate() {
         let mut add = |item: &'static str, text: String| {
             rows.push((name.as_str(), (item, without_folders(&text, &study.files))))
         };
@@ -169,12 +171,17 @@ pub(super) fn methods(results: &[Named], is_batch: bool) -> Table {
         );
         summary.comparison.design.iter().for_each(|design| add("Design", design.clone()));
         add("Significant", summary.calls.to_string());
-        let paragraph = result.methods();
-        let works = references(&paragraph);
-        add("Methods", paragraph.clone());
+        let (paragraph, sets) = (result.methods(), sets.get(index));
+        let of_sets = sets.map(|sets| sets.methods());
+        let works = references(&[&paragraph, of_sets.as_deref().unwrap_or("")].join(" "));
+        add("Methods", paragraph);
+        of_sets.into_iter().for_each(|paragraph| add("Gene sets", paragraph));
         works.into_iter().for_each(|(cited, work)| add("Reference", format!("{cited}. {work}")));
-        for note in &summary.notes {
-            add(if summary.warnings.contains(note) { "Warning" } else { "Note" }, note.clone());
+        let of_sets = sets.map(|sets| (&sets.summary.notes, &sets.summary.warnings));
+        for (notes, warnings) in [(&summary.notes, &summary.warnings)].into_iter().chain(of_sets) {
+            for note in notes {
+                add(if warnings.contains(note) { "Warning" } else { "Note" }, note.clone());
+            }
         }
         if !study.files.is_empty() {
             add("Input", file_names(&study.files));

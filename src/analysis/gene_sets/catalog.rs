@@ -6,7 +6,8 @@ use foldhash::fast::RandomState;
 use rayon::prelude::*;
 
 use super::genes::id_columns;
-use super::matching::{IdColumn, Matched};
+use super::lookup::IdColumn;
+use super::matching::Matched;
 use super::selection::{Selected, Selection};
 use super::{CollectionRecord, Genes, SetOptions};
 use crate::base::error::{quoted, refuse};
@@ -32,8 +33,9 @@ impl<'a> Catalog<'a> {
         let columns = id_columns(table, options.id_column.as_deref())?;
         let ids = columns.iter().map(|&(_, ids)| ids.clone()).collect();
         let columns: Vec<_> = columns.into_par_iter().map(IdColumn::new).collect();
-        let matched = collections.iter().map(|own| Matched::new(own, &columns));
-        let mut matched = matched.collect::<Result<Vec<_>>>()?;
+        let matched =
+            Vec::from_par_iter(collections.par_iter().map(|own| Matched::new(own, &columns)));
+        let mut matched = matched.into_iter().collect::<Result<Vec<_>>>()?;
         matched.sort_by_key(|own| own.record.release.is_some());
         Ok(Self { collections, options: options.clone(), ids, matched })
     }

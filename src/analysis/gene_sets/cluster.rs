@@ -1,16 +1,21 @@
 //! Groups the gene sets that owe their evidence to the same genes.
 
+/// A first set with fewer genes counts as having this many, so that one or two genes claim no large set.
+const LEAST_LEADER: usize = 10;
+
 /// Each set's cluster, numbered from one, given the genes that drive it, with the strongest set first.
 ///
-/// A set joins the cluster whose first set it overlaps most, if their Dice coefficient,
-/// 2 |A and B| / (|A| + |B|), is at least a half. Otherwise it starts one. Comparing with first sets
-/// only keeps a chain of small overlaps from merging unrelated pathways.
+/// A set may join a cluster if it shares with the cluster's first set half the genes of the smaller of
+/// the two, so that nested terms fold whichever is stronger. It joins the one with the highest Dice
+/// coefficient, 2 |A and B| / (|A| + |B|), or else starts one. Comparing with first sets only keeps a
+/// chain of small overlaps from merging unrelated pathways.
 pub(super) fn clusters(sets: &[&[u32]], genes: usize) -> Vec<i64> {
-    let (mut leader_sizes, mut clusters_of_gene) = (Vec::new(), vec![Vec::<u32>::new(); genes]);
+    let (mut leader_sizes, mut clusters_of_gene) =
+        (Vec::<usize>::new(), vec![Vec::<u32>::new(); genes]);
     let (mut shared, mut close) = (Vec::<u32>::new(), Vec::new());
     let mut assign = |set: &[u32]| {
-        // Even a leader that lies wholly inside the set must hold a third of it.
-        let least = set.len().div_ceil(3) as u32;
+        let needed = |leader: usize| set.len().min(leader.max(LEAST_LEADER)).div_ceil(2) as u32;
+        let least = needed(0);
         shared.fill(0);
         for &cluster in set.iter().flat_map(|&gene| &clusters_of_gene[gene as usize]) {
             let count = &mut shared[cluster as usize];
@@ -22,8 +27,11 @@ pub(super) fn clusters(sets: &[&[u32]], genes: usize) -> Vec<i64> {
         let dice = |cluster: usize| {
             f64::from(2 * shared[cluster]) / (set.len() + leader_sizes[cluster]) as f64
         };
-        let best = close.drain(..).min_by(|&a, &b| dice(b).total_cmp(&dice(a)).then(a.cmp(&b)));
-        best.filter(|&cluster| dice(cluster) >= 0.5).unwrap_or_else(|| {
+        let best = close
+            .drain(..)
+            .filter(|&cluster| shared[cluster] >= needed(leader_sizes[cluster]))
+            .min_by(|&a, &b| dice(b).total_cmp(&dice(a)).then(a.cmp(&b)));
+        best.unwrap_or_else(|| {
             set.iter().for_each(|&gene| clusters_of_gene[gene as usize].push(shared.len() as u32));
             leader_sizes.push(set.len());
             shared.push(0);
@@ -51,5 +59,13 @@ mod tests {
     fn overlaps_do_not_chain() {
         let sets: [&[u32]; 5] = [&[0, 1, 2, 3], &[2, 3, 4, 5], &[4, 5, 6, 7], &[], &[3, 5, 6, 7]];
         assert_eq!(clusters(&sets, 8), [1, 1, 2, 3, 2]);
+    }
+
+    #[test]
+    fn nested_sets_fold_unless_the_first_is_tiny() {
+        let [tiny, narrow, broad] = [2, 12, 200].map(|size| Vec::from_iter(0..size));
+        assert_eq!(clusters(&[&narrow, &broad, &tiny], 200), [1, 1, 1]);
+        assert_eq!(clusters(&[&broad, &narrow, &tiny], 200), [1, 1, 1]);
+        assert_eq!(clusters(&[&tiny, &broad], 200), [1, 2]);
     }
 }

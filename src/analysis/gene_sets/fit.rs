@@ -11,7 +11,7 @@ use super::set_test::{AlongRanking, checksum};
 use super::{Catalog, Genes, SetTest, Test, cluster};
 use crate::analysis::batch::located;
 use crate::analysis::options::{CallRule, DEFAULT_FDR, HiddenVariation, Method, Options, Question};
-use crate::base::error::{misuse, refuse};
+use crate::base::error::refuse;
 use crate::base::notes::Notes;
 use crate::base::pick;
 use crate::base::runtime::Progress;
@@ -20,9 +20,6 @@ use crate::{Comparison, Error, Result, Table, Texts};
 impl Catalog<'_> {
     /// Tests whether each set's genes moved more than the others, allowing for how they vary together.
     pub fn test(&self, result: &Comparison, progress: &Progress) -> Result<SetTest> {
-        if self.options.direction.is_some() || self.options.bias.is_some() {
-            misuse!("a direction and a bias apply only to enrich");
-        }
         let (fit, mut notes) = (with_residuals(result, progress)?, Notes::default());
         let Some(residuals) = &fit.residuals else { return needs_replicates() };
         let refitted = !is_moderated_nb(&result.summary.options);

@@ -11,12 +11,14 @@ mod competitive;
 mod enrich;
 mod fit;
 mod genes;
+mod lookup;
 mod matching;
 mod options;
 mod ranking;
 mod scores;
 mod selection;
 mod set_test;
+mod term_table;
 
 pub use catalog::Catalog;
 pub use genes::Genes;

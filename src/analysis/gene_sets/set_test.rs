@@ -106,8 +106,12 @@ pub struct CollectionRecord {
     pub name: String,
     /// Its owner, species and release, if it is built in.
     pub release: Option<String>,
+    /// The release of the Gene Ontology that gave its terms their ancestors, if one did.
+    pub ontology: Option<String>,
     /// The species whose genes were reached through their human orthologues, if any were.
     pub orthologues: Option<String>,
+    /// The sources and dates of those orthologues.
+    pub orthologue_release: Option<String>,
     /// The tested genes that are in any of its sets.
     pub genes_tested: usize,
     /// Its sets.

@@ -51,6 +51,7 @@ pub struct OutputFlags {
 /// What is known of genes beside the counts.
 pub struct Known {
     sets: Vec<Collection>,
+    set_files: Vec<PathBuf>,
     lengths: Option<Table>,
 }
 
@@ -65,7 +66,8 @@ impl OutputFlags {
     /// Checks the flags, and reads the files that they name, before the work starts.
     pub fn prepare(&self, targets: &[&Path]) -> Result<Known> {
         self.sets.options().check()?;
-        Outputs::protect(targets, &[&self.sets.gene_sets, self.gene_lengths.as_slice()].concat())?;
+        let set_files = gmt::files(&self.sets.gene_sets);
+        Outputs::protect(targets, &[&set_files, self.gene_lengths.as_slice()].concat())?;
         [&self.wide_output, &self.sets_output, &self.set_scores]
             .into_iter()
             .flatten()
@@ -78,7 +80,11 @@ impl OutputFlags {
         } else {
             gmt::read(&self.sets.gene_sets)?
         };
-        Ok(Known { sets, lengths: self.gene_lengths.as_deref().map(read_table).transpose()? })
+        Ok(Known {
+            sets,
+            set_files,
+            lengths: self.gene_lengths.as_deref().map(read_table).transpose()?,
+        })
     }
 
     /// Writes every file or none, and gives what the digest is to add.
@@ -92,7 +98,7 @@ impl OutputFlags {
             .map_or(Ok(Vec::new()), |catalog| analysis.test_sets(catalog, progress))?;
         let analysis = Analysis {
             sets: found.iter().collect(),
-            set_files: &self.sets.gene_sets,
+            set_files: &known.set_files,
             lengths: known.lengths.as_ref(),
             length_files: self.gene_lengths.as_slice(),
             ..analysis
@@ -119,9 +125,10 @@ impl OutputFlags {
                 analysis.batch.map_or_else(|| Panel::of(first), |batch| Ok(batch.panel()))?;
             outputs.table(Some(path), &panel.wide(panel.patterns().as_ref())?)?;
         }
-        let sets = analysis.sets_table();
-        if let Some((path, sets)) = self.sets_output.as_deref().zip(sets.as_ref()) {
-            outputs.table(Some(path), sets)?;
+        if let Some(path) = &self.sets_output
+            && let Some(sets) = analysis.sets_table()
+        {
+            outputs.table(Some(path), &sets)?;
         }
         if let Some((path, catalog)) = self.set_scores.as_deref().zip(catalog.as_ref()) {
             let scores = match analysis.batch {
@@ -132,13 +139,13 @@ impl OutputFlags {
         }
         match analysis.batch {
             Some(batch) => {
-                workbook::stage_batch(&mut outputs, self.output.as_deref(), batch, sets.as_ref())?
+                workbook::stage_batch(&mut outputs, self.output.as_deref(), batch, Some(&analysis))?
             }
             None => workbook::stage_comparison(
                 &mut outputs,
                 self.output.as_deref(),
                 first,
-                sets.as_ref(),
+                Some(&analysis),
             )?,
         }
         progress.advance(0)?;

@@ -2,9 +2,12 @@
 
 use std::fmt;
 
-use crate::analysis::gene_sets::{Direction, SetOptions, SetSummary, SetTest, Test};
+use crate::analysis::gene_sets::{
+    CollectionRecord, Direction, SetOptions, SetSummary, SetTest, Test,
+};
 use crate::base::notes;
 use crate::present::figure::thousands;
+use crate::study::genes::Collection;
 
 const TOP_CLUSTERS: usize = 5;
 
@@ -39,6 +42,16 @@ impl fmt::Display for SetTest {
             0 => writeln!(out)?,
             1 => writeln!(out, ", in 1 cluster")?,
             clusters => writeln!(out, ", in {clusters} clusters")?,
+        }
+        let has_releases = summary.collections.iter().any(|own| own.release.is_some());
+        for own in summary.collections.iter().filter(|_| has_releases) {
+            let CollectionRecord { name, sets_significant, sets_tested, .. } = own;
+            let release =
+                own.release.as_ref().map_or(String::new(), |release| format!(" ({release})"));
+            writeln!(
+                out,
+                "  From     {name}: {sets_significant} of {sets_tested} called{release}"
+            )?;
         }
         notes::write(out, &summary.notes, &summary.warnings)?;
         let (effect, genes) =
@@ -98,50 +111,84 @@ impl SetTest {
         let SetOptions { min_size, max_size, .. } = summary.options;
         let (sets, genes) = (thousands(summary.sets_tested), thousands(summary.genes_tested));
         let calls = format!(
-            "Sets were called at a false discovery rate of {} (Benjamini and Hochberg 1995).",
-            summary.fdr()
+            "Sets were called at a false discovery rate of {} (Benjamini and Hochberg 1995){}.",
+            summary.fdr(),
+            match summary.collections.iter().filter(|own| own.release.is_some()).count() {
+                built_in if built_in == 0 || summary.collections.len() == 1 => "",
+                built_in if built_in + 1 >= summary.collections.len() => ", within each collection",
+                _ => ", within each built-in collection and across the files",
+            }
         );
-        match &summary.test {
-            Test::Competitive { hidden_variation, refitted, .. } => {
-                let fit =
-                    if *refitted { " from a negative-binomial fit of the same design" } else { "" };
-                let second = if *hidden_variation {
-                    " Where the residuals allowed, each set was tested again after regressing the statistics on \
+        summary.sources()
+            + &match &summary.test {
+                Test::Competitive { hidden_variation, refitted, .. } => {
+                    let fit = if *refitted {
+                        " from a negative-binomial fit of the same design"
+                    } else {
+                        ""
+                    };
+                    let second = if *hidden_variation {
+                        " Where the residuals allowed, each set was tested again after regressing the statistics on \
                      the genes' residuals, and the smaller of the two p-values was doubled."
-                } else {
-                    ""
-                };
-                format!(
-                    "The {sets} gene sets with {min_size} to {max_size} tested genes were each compared with all \
+                    } else {
+                        ""
+                    };
+                    format!(
+                        "The {sets} gene sets with {min_size} to {max_size} tested genes were each compared with all \
                      {genes} tested genes by the mean of their moderated t statistics{fit}. The variance of that \
                      mean was estimated from the residuals, which allows for correlation between a set's genes (Wu \
                      and Smyth 2012), and was moderated across sets by empirical Bayes.{second} {calls}"
-                )
-            }
-            Test::OverRepresentation { corrected_for, genes_called, .. } => {
-                let test = match corrected_for[..] {
-                    [] => "the hypergeometric test".to_owned(),
-                    _ => format!(
-                        "Fisher's noncentral hypergeometric test, {} through each gene's fitted chance of being \
+                    )
+                }
+                Test::OverRepresentation { corrected_for, genes_called, .. } => {
+                    let test = match corrected_for[..] {
+                        [] => "the hypergeometric test".to_owned(),
+                        _ => format!(
+                            "Fisher's noncentral hypergeometric test, {} through each gene's fitted chance of being \
                          called (after Young et al. 2010)",
-                        summary.correction()
-                    ),
-                };
-                format!(
-                    "Over-representation of the {} {} was tested with rnadelta {} in {sets} gene sets of {min_size} \
+                            summary.correction()
+                        ),
+                    };
+                    format!(
+                        "Over-representation of the {} {} was tested with rnadelta {} in {sets} gene sets of {min_size} \
                      to {max_size} genes, with the {genes} tested genes as background, by {test}. {calls} Sets that \
                      share their called genes were clustered, and each cluster was scored by its mean −log10 \
                      p-value (Huang et al. 2007).",
-                    thousands(*genes_called),
-                    summary.subject(),
-                    summary.version
-                )
+                        thousands(*genes_called),
+                        summary.subject(),
+                        summary.version
+                    )
+                }
             }
-        }
     }
 }
 
 impl SetSummary {
+    /// The sentences that say where the sets came from, each with a space after it.
+    fn sources(&self) -> String {
+        let named = self.collections.iter().filter(|own| own.name != Collection::UNNAMED);
+        let sources = named.map(|own| own.release.as_ref().unwrap_or(&own.name).as_str());
+        let mut text = match Vec::from_iter(sources).join("; ") {
+            sources if sources.is_empty() => sources,
+            sources => format!("Gene sets were taken from {sources}. "),
+        };
+        if let Some(release) = self.collections.iter().find_map(|own| own.ontology.as_ref()) {
+            text += &format!(
+                "Genes counted for their Gene Ontology terms and for those terms' ancestors by the \
+                 relations 'is a' and 'part of', in the ontology of {release}. "
+            );
+        }
+        let orthologues = self
+            .collections
+            .iter()
+            .find_map(|own| own.orthologues.as_ref().zip(own.orthologue_release.as_ref()));
+        if let Some((species, release)) = orthologues {
+            text +=
+                &format!("Human genes were replaced by their {species} orthologues ({release}). ");
+        }
+        text
+    }
+
     /// The genes that over-representation looked at, such as `raised genes`.
     pub(crate) fn subject(&self) -> &'static str {
         match (&self.test, self.options.direction) {

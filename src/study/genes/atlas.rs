@@ -36,6 +36,11 @@ impl Gene {
         &line[..memchr::memchr2(b' ', b'\n', line.as_bytes()).unwrap_or(0)]
     }
 
+    /// The first gene that has its symbol. That one stands for all the records of a gene in the built-in sets.
+    pub(super) fn namesake(self) -> Self {
+        self.species.by_symbol(self.symbol()).unwrap_or(self)
+    }
+
     /// Its Ensembl id, or else its symbol, or else its Entrez id.
     pub fn id(self) -> String {
         let atlas = self.species.atlas();
@@ -49,6 +54,10 @@ impl Gene {
 
 impl Species {
     pub(super) const BOTH: [Self; 2] = [Self::Human, Self::Mouse];
+
+    pub(super) fn gene_count(self) -> usize {
+        self.atlas().genes()
+    }
 
     pub(super) fn ensembl_prefix(self) -> &'static str {
         match self {

@@ -1,14 +1,22 @@
-//! Gene ids and names, and the built-in map between those of human and mouse genes.
+//! Gene ids, names and sets, with what is built in of human and mouse genes and their orthologues.
 
 mod atlas;
+mod built_in;
 mod index;
 mod map;
+mod ontology;
+mod packed;
+mod rows;
 mod set;
 mod spelling;
 
 pub use atlas::{Gene, Species};
+pub use built_in::BuiltIn;
+pub(crate) use built_in::Unfolded;
 pub use index::IdIndex;
 pub use map::{GeneMap, IdKind};
+pub(crate) use ontology::Ontology;
+pub(crate) use rows::GeneRows;
 pub(crate) use set::NumberedSet;
 pub use set::{Collection, GeneSet};
 pub use spelling::unversioned;

@@ -1,20 +1,45 @@
-//! A set of genes, as its source spells them.
+//! Sets of genes and collections of them, as their sources spell them.
 
+use super::BuiltIn;
 use super::spelling::unversioned;
+use crate::base::Choice;
 
 /// The sets of one source. Each source may have its own kind of id.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Collection {
-    /// The name of its file, without the folder.
-    pub name: String,
-    /// Its sets.
-    pub sets: Vec<GeneSet>,
+pub enum Collection {
+    /// One that is built in.
+    BuiltIn(BuiltIn),
+    /// Named lists of genes.
+    Sets {
+        /// The name of their file, without its folder.
+        name: String,
+        /// The lists.
+        sets: Vec<GeneSet>,
+    },
+    /// Any table of genes and terms.
+    Table {
+        /// The name of its file, without the folder.
+        name: String,
+        /// Its lines, with tabs between the cells.
+        text: String,
+    },
 }
 
 impl Collection {
+    /// The name of sets that come from no file.
+    pub const UNNAMED: &str = "your sets";
+
     /// Sets that come from no file.
     pub fn own(sets: Vec<GeneSet>) -> Self {
-        Self { name: "own sets".to_owned(), sets }
+        Self::Sets { name: Self::UNNAMED.to_owned(), sets }
+    }
+
+    /// What results call it.
+    pub fn name(&self) -> &str {
+        match self {
+            Self::BuiltIn(collection) => collection.word(),
+            Self::Sets { name, .. } | Self::Table { name, .. } => name,
+        }
     }
 }
 
@@ -24,6 +49,14 @@ pub(crate) struct NumberedSet {
     pub name: String,
     pub description: String,
     pub genes: Vec<u32>,
+}
+
+impl NumberedSet {
+    pub fn new(name: String, description: String, mut genes: Vec<u32>) -> Self {
+        genes.sort_unstable();
+        genes.dedup();
+        Self { name, description, genes }
+    }
 }
 
 /// A named list of genes.
@@ -46,6 +79,22 @@ impl GeneSet {
     /// The same from one text with tabs between the genes.
     pub fn from_fields(name: String, fields: String) -> Self {
         Self { name, description: String::new(), fields }
+    }
+
+    /// The same set with this description.
+    #[must_use]
+    pub fn described(self, description: &str) -> Self {
+        Self { description: description.to_owned(), ..self }
+    }
+
+    /// Adds a gene.
+    pub fn push(&mut self, gene: &str) {
+        self.fields.extend(["\t", gene]);
+    }
+
+    /// The set of a file that has no descriptions, whose first gene was taken for one.
+    pub(crate) fn with_description_as_gene(&self) -> Self {
+        Self::from_fields(self.name.clone(), format!("{}\t{}", self.description, self.fields))
     }
 
     /// The genes as they were written.
