@@ -3,6 +3,7 @@
 mod median_ratio;
 mod quantile;
 mod scaling;
+mod shallow;
 mod tmm;
 
 use rayon::prelude::*;

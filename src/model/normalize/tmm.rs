@@ -2,7 +2,9 @@
 //!
 //! Trimming needs two ranks, not a sort, so the cost is linear in the number of counts.
 
-use super::{geometric_mean, mean};
+use std::sync::LazyLock;
+
+use super::{geometric_mean, mean, shallow};
 use crate::base::runtime::Progress;
 use crate::math::lanes::*;
 use crate::math::order::{median, nth, quantile};
@@ -10,6 +12,10 @@ use crate::{Matrix, Result};
 
 const RATIO_TRIM: f64 = 0.3;
 const ABUNDANCE_TRIM: f64 = 0.05;
+/// Up to this ratio of depths, the bias of the trimmed mean stays under about 0.05 log2.
+const ALIKE_DEPTHS: f64 = 10.0;
+/// Beyond it, genes take part if the deeper library should have this many of their reads.
+const LEAST_EXPECTED: f64 = 10.0;
 
 /// Factors for the library sizes, with a product of one.
 pub fn factors(
@@ -20,12 +26,26 @@ pub fn factors(
 ) -> Result<Vec<f64>> {
     let chosen = reference_sample(counts, rows, libraries, progress)?;
     let reference: Vec<_> = rows.iter().map(|&row| counts.row(row)[chosen]).collect();
+    // The filter favours genes that were lucky in shallow libraries; their totals over all libraries do not.
+    let shares = LazyLock::new(|| {
+        let reads: f64 = libraries.iter().sum();
+        Vec::from_iter(counts.rows().map(|row| row.iter().sum::<f64>() / reads))
+    });
+    let beside_deeper = |shallow: usize, deep: usize| {
+        let rows = counts.rows().zip(&*shares);
+        let rows = rows.filter(|(_, share)| *share * libraries[deep] >= LEAST_EXPECTED);
+        let genes: Vec<_> = rows.map(|(row, _)| (row[shallow], row[deep])).collect();
+        let depth = libraries[shallow] / libraries[deep];
+        if genes.is_empty() { 1.0 } else { shallow::size_ratio(&genes, depth) / depth }
+    };
     let factors = counts.map_columns(rows, |sample, column| {
         progress.advance(1)?;
-        if sample == chosen {
-            return Ok(1.0);
-        }
-        Ok(vectorized!(simd => factor(simd, &column, libraries[sample], &reference, libraries[chosen])))
+        Ok(match libraries[sample] / libraries[chosen] {
+            _ if sample == chosen => 1.0,
+            depth if depth > ALIKE_DEPTHS => beside_deeper(chosen, sample).recip(),
+            depth if depth.recip() > ALIKE_DEPTHS => beside_deeper(sample, chosen),
+            _ => vectorized!(simd => factor(simd, &column, libraries[sample], &reference, libraries[chosen])),
+        })
     })?;
     let typical = geometric_mean(&factors);
     Ok(factors.iter().map(|factor| factor / typical).collect())
