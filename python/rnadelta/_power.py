@@ -76,10 +76,11 @@ def power(
         condition: The sheet column that holds the groups to compare.
         reference: The level that fold changes are measured from.
         target: The level to compare with it, if there are more than two.
-        pair: The sheet column that names the individual. The planned study is then paired too.
+        pair: The sheet column that names the individual. The planned study samples its
+            individuals as the pilot does: in pairs or within groups, and as many times.
         covariates: Sheet columns to adjust the pilot for.
         assume_independent: Run although the pilot's replicates look like copies.
-        replicates: Samples in each group, or pairs, to try.
+        replicates: Individuals in each group, or pairs, to try.
         depths: Sequencing depths to try, as multiples of the pilot's.
         lfc: The log2 fold change of the changed genes, half of them up and half down.
         changed: The share of tested genes that change.

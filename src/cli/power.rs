@@ -23,7 +23,7 @@ flags! {
         /// The level to compare with it [default: the other level]
         #[arg(long, value_name = "LEVEL", allow_hyphen_values = true)]
         target: Option<String>,
-        /// Sheet column that names the individual; the planned study is then paired too
+        /// Sheet column that names the individual; the planned study samples its individuals alike
         #[arg(long, value_name = "COLUMN")]
         pair: Option<String>,
         /// Sheet column to adjust the pilot for. Repeatable
@@ -32,7 +32,7 @@ flags! {
         /// Run although the pilot's replicates look like copies, or like samples of one individual
         #[arg(long)]
         assume_independent: bool,
-        /// Samples in each group, or pairs, to try [default: 2,3,5,8,12,20]
+        /// Individuals in each group, or pairs, to try [default: 2,3,5,8,12,20]
         #[arg(long, value_name = "N,...", value_delimiter = ',', help_heading = PLANS)]
         replicates: Option<Vec<usize>>,
         /// Sequencing depths to try, as multiples of the pilot's [default: 1]

@@ -1,11 +1,13 @@
 //! Plans the next study from a pilot, by running `compare` on studies that are simulated from its fit.
 
 mod pilot;
+mod replicates;
 mod shared;
 
 use std::sync::Arc;
 
 use pilot::{Pilot, Plan};
+use replicates::Replicates;
 use serde::{Deserialize, Serialize};
 
 use crate::analysis::compare::Stored;
@@ -22,7 +24,7 @@ const MOST_REPLICATES: usize = 1000;
 const MOST_PLANS: usize = 200;
 /// Studies are simulated until they hold this many changed genes, which pins a share to about 0.01.
 const CHANGED_GENES: usize = 4000;
-const ROUNDS: [usize; 2] = [4, 100];
+const ROUNDS: [usize; 2] = [6, 100];
 
 /// The pilot's design, and the studies to try. What is not set takes its default.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -34,11 +36,11 @@ pub struct PowerOptions {
     pub reference: String,
     /// The level to compare with it [default: the other level]
     pub target: Option<String>,
-    /// Sheet column that names the individual; the planned study is then paired too
+    /// Sheet column that names the individual; the planned study samples its individuals alike
     pub pair: Option<String>,
     /// Sheet column to adjust the pilot for
     pub covariates: Vec<String>,
-    /// Samples in each group, or pairs, to try [default: 2,3,5,8,12,20]
+    /// Individuals in each group, or pairs, to try [default: 2,3,5,8,12,20]
     pub replicates: Option<Vec<usize>>,
     /// Sequencing depths to try, as multiples of the pilot's [default: 1]
     pub depths: Option<Vec<f64>>,
@@ -134,6 +136,12 @@ pub struct Power {
     pub fdr: f64,
     /// The studies behind each row.
     pub rounds: usize,
+    /// Whether the pilot's subjects each lie in one group, so that `--pair` does not make pairs.
+    #[serde(default)]
+    pub is_nested: bool,
+    /// The samples that a subject gives in one condition, where that is more than one on average.
+    #[serde(default)]
+    pub samples_each: Option<f64>,
     /// What needs attention in the pilot.
     pub warnings: Vec<String>,
     /// The files that were read.
@@ -146,7 +154,7 @@ pub struct Power {
 /// The mean outcome of studies of one size and depth.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct PowerRow {
-    /// Samples in each group, or pairs.
+    /// Individuals in each group, or pairs.
     pub replicates: usize,
     /// As a multiple of the pilot's.
     pub depth: f64,
@@ -194,10 +202,22 @@ impl Power {
 /// ```
 pub fn power(study: Arc<Study>, options: &PowerOptions, progress: &Progress) -> Result<Power> {
     let plans = options.plans()?;
-    let fit = compare(study.clone(), &options.comparison(), progress)?;
-    let pilot = Pilot::new(&fit, options)?;
+    let comparison = options.comparison();
+    let fit = compare(study.clone(), &comparison, progress)?;
+    let replicates = Replicates::new(&fit, &comparison, &options.condition)?;
+    let is_nested = options.pair.is_some() && !replicates.is_paired;
+    let samples_each = Some(replicates.samples_each()).filter(|&count| count > 1.0);
+    let pilot = if is_nested || samples_each.is_some() {
+        let (sums, comparison) = replicates.summed(&fit, &comparison)?;
+        Pilot::new(&compare(sums, &comparison, progress)?, &comparison, options)?
+    } else {
+        Pilot::new(&fit, &comparison, options)?
+    };
+    let totals = study.counts.values.column_sums();
+    let reads = totals.iter().sum::<f64>() / totals.len() as f64;
+    let mut warnings = fit.summary.warnings;
     let changed = pilot.changed_genes(plans[0].changed);
-    let rounds = CHANGED_GENES.div_ceil(changed).next_multiple_of(2).clamp(ROUNDS[0], ROUNDS[1]);
+    let rounds = CHANGED_GENES.div_ceil(changed).clamp(ROUNDS[0], ROUNDS[1]);
     let seed = options.seed.unwrap_or(DEFAULT_SEED);
     progress.stage(
         "Simulating studies",
@@ -205,7 +225,7 @@ pub fn power(study: Arc<Study>, options: &PowerOptions, progress: &Progress) -> 
     );
 
     let row = |plan: &Plan| {
-        let (mut found, mut calls, mut false_shares) = (0, 0, 0.0);
+        let (mut found, mut calls, mut false_shares, mut failures) = (0, 0, 0.0, Vec::new());
         for round in 0..rounds {
             let (study, effects) = pilot.simulate(plan, seed, round as u64)?;
             let (own_found, own_calls) =
@@ -221,18 +241,29 @@ pub fn power(study: Arc<Study>, options: &PowerOptions, progress: &Progress) -> 
                             .filter(|&((change, effect), &call)| call && change * effect > 0.0);
                         (right.count(), result.summary.genes.significant)
                     }
-                    // So shallow a study leaves nothing to test.
-                    Err(Error::Input(_) | Error::TooFewSamples(_)) if plan.depth < 1.0 => (0, 0),
+                    Err(Error::TooFewSamples(reason)) => {
+                        failures.push(reason);
+                        (0, 0)
+                    }
                     Err(error) => return Err(error),
                 };
             (found, calls) = (found + own_found, calls + own_calls);
             false_shares += (own_calls - own_found) as f64 / own_calls.max(1) as f64;
             progress.advance(plan.replicates)?;
         }
+        if let Some(reason) = failures.first() {
+            warnings.push(format!(
+                "With {} replicates at a depth of {}, {} of the {rounds} simulated studies could not be \
+                 tested, and count as finding nothing: {reason}.",
+                plan.replicates,
+                plan.depth,
+                failures.len()
+            ));
+        }
         Ok(PowerRow {
             replicates: plan.replicates,
             depth: plan.depth,
-            reads: plan.depth * pilot.reads,
+            reads: plan.depth * reads,
             power: found as f64 / (rounds * changed) as f64,
             calls: calls as f64 / rounds as f64,
             false_share: false_shares / rounds as f64,
@@ -240,12 +271,14 @@ pub fn power(study: Arc<Study>, options: &PowerOptions, progress: &Progress) -> 
     };
     Ok(Power {
         rows: plans.iter().map(row).collect::<Result<_>>()?,
-        tested: fit.summary.genes.tested,
+        tested: pilot.genes(),
         changed,
         lfc: plans[0].lfc,
         fdr: options.fdr.unwrap_or(DEFAULT_FDR),
         rounds,
-        warnings: fit.summary.warnings,
+        is_nested,
+        samples_each,
+        warnings,
         files: study.files.clone(),
         options: options.clone(),
     })

@@ -5,11 +5,13 @@ use rand::seq::index;
 use rand_distr::{Distribution, Gamma, Poisson, StandardNormal};
 use rayon::prelude::*;
 
-use super::{PowerOptions, shared};
-use crate::analysis::options::{DEFAULT_SEED, Options, Question};
+use super::PowerOptions;
+use super::shared::{Covariation, Spectrum};
+use crate::analysis::options::{DEFAULT_SEED, HiddenVariation, Options, Question};
 use crate::base::error::too_few;
 use crate::math::basis::dot;
 use crate::math::random_stream;
+use crate::model::design::{Design, Terms};
 use crate::study::{Counts, Sheet, Study};
 use crate::{Comparison, Matrix, Result, Texts};
 
@@ -17,7 +19,6 @@ const MOST_DF: f64 = 1e6;
 const LEAST_GENES: usize = 10;
 /// The gamma distribution needs some spread.
 const LEAST_DISPERSION: f64 = 1e-8;
-const MOST_SHARED: f64 = 0.95;
 const MOST_DISPERSION: f64 = 20.0;
 
 /// One study to try.
@@ -34,25 +35,23 @@ struct Gene {
     dispersion: f64,
     /// The deviation of individuals' levels, on the natural log scale.
     individuals: f64,
-    /// On the factors that genes share, for a variance of one.
-    loadings: Vec<f64>,
 }
 
 pub(super) struct Pilot {
     /// The tested genes keep their ids, so that `compare` knows them as it would in a real study.
     ids: Texts,
     genes: Vec<Gene>,
+    spectrum: Spectrum,
     /// Each library's size, over the mean one.
     libraries: Vec<f64>,
     /// The true variance of a gene is its estimate over a draw from this, χ² / df.
     uncertainty: Gamma<f64>,
-    /// The reads in the mean library.
-    pub reads: f64,
     options: Options,
 }
 
 impl Pilot {
-    pub fn new(fit: &Comparison, asked: &PowerOptions) -> Result<Self> {
+    /// `fit` has one sample for each replicate, and was made with these `options`.
+    pub fn new(fit: &Comparison, options: &Options, asked: &PowerOptions) -> Result<Self> {
         let (counts, sizes) = (&fit.study.counts, &fit.sizes);
         let (means, dispersions) = (fit.numbers("baseMean"), fit.numbers("dispersion"));
         let rows: Vec<_> = (0..means.len()).filter(|&row| dispersions[row].is_finite()).collect();
@@ -62,16 +61,16 @@ impl Pilot {
                 rows.len()
             );
         }
-        let subjects =
-            asked.pair.as_ref().map(|column| fit.study.sheet.factor(column)).transpose()?;
-        let subjects: Vec<_> = subjects
-            .iter()
-            .flat_map(|own| (0..own.levels.len()).map(|level| own.samples(level)))
-            .collect();
-        let mut random = random_stream(asked.seed.unwrap_or(DEFAULT_SEED), u64::MAX);
-        let residuals = fit.residuals.as_ref();
-        let loadings =
-            residuals.map(|own| (&own.rows, shared::loadings(&own.coordinates, &mut random)));
+        let terms = Terms::new(&fit.study.sheet, options.specification(), &mut Default::default())?;
+        let is_paired = options.pair.is_some();
+        let subjects = if is_paired { terms.units().members } else { Vec::new() };
+        let design = Design::fixed(&terms, options.condition.as_deref(), None)?;
+        let random = &mut random_stream(asked.seed.unwrap_or(DEFAULT_SEED), u64::MAX);
+        let seen = Covariation::of(fit, &design, is_paired, random);
+        let spectrum = seen.as_ref().map_or(Spectrum::INDEPENDENT, Spectrum::new);
+        // The classical test meets the whole variance, which the pilot estimates as it is.
+        let is_classical = asked.hidden_variation == Some(HiddenVariation::Off);
+        let scale = if is_classical { spectrum.total().recip() } else { 1.0 };
         let gene = |&row: &usize| {
             let (mean, dispersion) = (means[row], dispersions[row]);
             let values: Vec<_> = sizes.normalized(&counts.values, row).collect();
@@ -83,9 +82,7 @@ impl Pilot {
                     - (dispersion + 1.0 / mean) / (own.len() * subjects.len()) as f64
             };
             let individuals = subjects.iter().map(excess).sum::<f64>().max(0.0).ln_1p().sqrt();
-            let loadings =
-                loadings.as_ref().and_then(|(rows, all)| all.get(rows.binary_search(&row).ok()?));
-            Gene { mean, dispersion, individuals, loadings: loadings.cloned().unwrap_or_default() }
+            Gene { mean, dispersion, individuals }
         };
         let df = fit
             .summary
@@ -98,13 +95,13 @@ impl Pilot {
         Ok(Self {
             ids: counts.genes.pick(&rows),
             genes: rows.par_iter().map(gene).collect(),
+            spectrum: spectrum.scaled(scale),
             libraries: sizes.effective().iter().map(|size| size / sizes.mean()).collect(),
             uncertainty: Gamma::new(df / 2.0, 2.0 / df)
                 .expect("the degrees of freedom are positive"),
-            reads: counts.values.column_sums().iter().sum::<f64>() / counts.samples.len() as f64,
             options: Options {
                 condition: Some("condition".into()),
-                pair: asked.pair.as_ref().map(|_| "subject".into()),
+                pair: is_paired.then(|| "subject".into()),
                 question,
                 hidden_variation: asked.hidden_variation,
                 assume_independent: true,
@@ -118,14 +115,16 @@ impl Pilot {
         &self.options
     }
 
+    /// The number of genes that the pilot tested.
+    pub fn genes(&self) -> usize {
+        self.genes.len()
+    }
+
     pub fn changed_genes(&self, share: f64) -> usize {
         ((share * self.genes.len() as f64).round() as usize).max(1)
     }
 
     /// A study and each gene's true log2 fold change. All plans of one round change the same genes.
-    ///
-    /// A small pilot makes the variation that genes share look simpler than it is, and so easier to
-    /// remove. Studies with its factors promise too much and those without too little, so rounds alternate.
     pub fn simulate(&self, plan: &Plan, seed: u64, round: u64) -> Result<(Study, Vec<f64>)> {
         let stream = |index: usize| random_stream(seed, round << 32 | index as u64);
         let (mut random, samples) = (stream(0), 2 * plan.replicates);
@@ -137,27 +136,34 @@ impl Pilot {
         }
         let depth = |_| plan.depth * self.libraries[random.random_range(0..self.libraries.len())];
         let depths: Vec<_> = (0..samples).map(depth).collect();
-        let draws = (0..samples * shared::MOST_FACTORS).map(|_| StandardNormal.sample(&mut random));
-        let factors = Matrix::new(shared::MOST_FACTORS, draws.collect());
+        let (spectrum, total) = (&self.spectrum, self.spectrum.total());
+        let normal = |random: &mut _| -> f64 { StandardNormal.sample(random) };
+        // Two samples and their subject each have a score on every factor.
+        let mut scores = || Vec::from_iter(spectrum.factors.iter().map(|_| normal(&mut random)));
+        let scores: Vec<_> = (0..plan.replicates).map(|_| [scores(), scores(), scores()]).collect();
         let values = Matrix::try_from_rows(effects.len(), samples, |index, counts| {
             let (gene, random) = (&self.genes[index], &mut stream(index + 1));
             let variance = (gene.dispersion + 1.0 / gene.mean) / self.uncertainty.sample(random);
-            let dispersion = (variance - 1.0 / gene.mean).clamp(LEAST_DISPERSION, MOST_DISPERSION);
-            let loadings = if round % 2 == 1 { &gene.loadings[..] } else { &[] };
-            let share = dot(loadings, loadings).max(f64::MIN_POSITIVE);
-            let scale = variance.min(MOST_SHARED * dispersion / share).sqrt();
-            let shared = scale * scale * share;
-            let mut shifts =
-                factors.rows().map(|own| (scale * dot(loadings, own) - shared / 2.0).exp());
-            let biology = Gamma::new(1.0 / (dispersion - shared), dispersion - shared)
+            let dispersion =
+                (total * (variance - 1.0 / gene.mean)).clamp(LEAST_DISPERSION, MOST_DISPERSION);
+            let loadings = spectrum.factors.iter().map(|variance| variance.sqrt() * normal(random));
+            let loadings: Vec<_> = loadings.collect();
+            let squares = dot(&loadings, &loadings) + spectrum.own;
+            let (own, scale) = (spectrum.own / squares, squares.sqrt().recip());
+            let biology = Gamma::new(1.0 / (own * dispersion), own * dispersion)
                 .expect("the dispersion is positive");
             let folds = [1.0, effects[index].exp2()];
-            for (pair, depths) in counts.chunks_mut(2).zip(depths.chunks(2)) {
-                let own: f64 = StandardNormal.sample(random);
-                let level = gene.mean * (gene.individuals * (own - gene.individuals / 2.0)).exp();
-                for (((count, depth), fold), shift) in
-                    pair.iter_mut().zip(depths).zip(folds).zip(&mut shifts)
+            for ((pair, depths), scores) in counts.chunks_mut(2).zip(depths.chunks(2)).zip(&scores)
+            {
+                let [first, second, subject] =
+                    scores.each_ref().map(|own| scale * dot(&loadings, own));
+                let subject = subject + own.sqrt() * normal(random);
+                let level =
+                    gene.mean * (gene.individuals * (subject - gene.individuals / 2.0)).exp();
+                for (((count, depth), fold), shared) in
+                    pair.iter_mut().zip(depths).zip(folds).zip([first, second])
                 {
+                    let shift = (dispersion.sqrt() * shared - dispersion * (1.0 - own) / 2.0).exp();
                     let rate = level * depth * fold * shift * biology.sample(random);
                     *count = Poisson::new(rate).map_or(0.0, |poisson| poisson.sample(random));
                 }

@@ -44,8 +44,8 @@ impl fmt::Display for Qc {
         let [least, middle, most] =
             [0.0, 0.5, 1.0].map(|share| Qc::reads(quantile(self.numbers("reads"), share)));
         text += &format!("  Reads    {middle} in the median sample, from {least} to {most}\n");
-        if let (Some(columns), Some(shares)) =
-            (self.variation.text("column"), self.variation.numbers("explained"))
+        if let (Some(columns), Some(shares), []) =
+            (self.variation.text("column"), self.variation.numbers("explained"), &self.parts[..])
         {
             let shown = columns.iter().zip(shares).take(COLUMNS_SHOWN);
             let shown: Vec<_> =
@@ -72,6 +72,16 @@ impl fmt::Display for Qc {
 }
 
 impl Power {
+    /// What `replicates` counts.
+    pub(crate) fn unit(&self) -> &'static str {
+        match self.options.pair {
+            None => "Samples in each group",
+            Some(_) if self.is_nested => "Subjects in each group",
+            Some(_) if self.samples_each.is_some() => "Subjects",
+            Some(_) => "Pairs",
+        }
+    }
+
     /// The smallest study that finds most changed genes, in one sentence.
     pub(crate) fn answer(&self) -> String {
         let enough = self
@@ -85,7 +95,7 @@ impl Power {
             "{}{} {} at {} reads would find {:.0}% of the changed genes.",
             if enough.is_some() { "" } else { "At best, " },
             row.replicates,
-            if self.options.pair.is_some() { "pairs" } else { "samples in each group" },
+            self.unit().to_lowercase(),
             Qc::reads(row.reads),
             100.0 * row.power
         )
@@ -93,8 +103,15 @@ impl Power {
 
     /// What was simulated, in one sentence.
     pub(crate) fn question(&self) -> String {
+        let sampling = self.samples_each.map_or(String::new(), |count| {
+            let each = if self.is_nested { "" } else { " in each condition" };
+            format!(
+                " As in the pilot, a subject gives {} samples{each}.",
+                (10.0 * count).round() / 10.0
+            )
+        });
         format!(
-            "The share of changed genes found at FDR < {:?}, if {} of the {} tested genes change by a log2 fold change of {}.",
+            "The share of changed genes found at FDR < {:?}, if {} of the {} tested genes change by a log2 fold change of {}.{sampling}",
             self.fdr, self.changed, self.tested, self.lfc
         )
     }
@@ -105,7 +122,10 @@ impl fmt::Display for Power {
         writeln!(out, "{}", self.answer())?;
         writeln!(out, "  Found    {}", self.question())?;
         notes::write(out, &self.warnings, &self.warnings)?;
-        let unit = if self.options.pair.is_some() { "Pairs" } else { "Replicates" };
+        let unit = match self.options.pair {
+            Some(_) => self.unit().trim_end_matches(" in each group"),
+            None => "Replicates",
+        };
         write!(out, "\n  {unit:>10}  {:>14}  Found  Calls", "Reads")?;
         for row in &self.rows {
             let (share, depth) = (100.0 * row.power, Qc::reads(row.reads));

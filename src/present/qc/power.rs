@@ -20,10 +20,9 @@ impl Power {
             ]
             .map(|mark| mark.name(&name).color(PALETTE[index % PALETTE.len()]))
         };
-        let sizes = if self.options.pair.is_some() { "Pairs" } else { "Samples in each group" };
         Figure::new("Power", self.question())
             .axes(
-                Axis::linear(sizes).with_zero(),
+                Axis::linear(self.unit()).with_zero(),
                 Axis::share("Changed genes found").range(0.0, 1.03),
             )
             .marks(self.rows.chunk_by(|a, b| a.depth == b.depth).enumerate().flat_map(curve))
