@@ -1,5 +1,6 @@
 """Checks of the samples."""
 
+from collections.abc import Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Literal, Unpack
 
@@ -36,6 +37,12 @@ class Qc:
         """One row for each `column` of the sheet, with the share of variation `explained`."""
         return pl.DataFrame(self._checks.variation())
 
+    @cached_property
+    def groups(self) -> "dict[str | tuple[str, ...], Qc]":
+        """With `by=`, the checks of each group under its label. Each has its own plots."""
+        parts = self._checks.parts()
+        return {tuple(labels) if labels[1:] else labels[0]: Qc(part) for labels, part in parts}
+
     def plot(
         self,
         name: Literal[
@@ -69,6 +76,9 @@ def qc(
     *,
     condition: str | None = None,
     pair: str | None = None,
+    covariates: str | Sequence[str] | None = None,
+    design: str | None = None,
+    by: str | Sequence[str] | None = None,
     normalization: Normalization = "tmm",
     library_size: str | None = None,
     threads: int | None = None,
@@ -84,6 +94,9 @@ def qc(
         samples: The sample sheet.
         condition: The sheet column that holds the groups.
         pair: The sheet column that names the individual.
+        covariates: Sheet columns that the design adjusts for, as in `compare`.
+        design: A model formula, as in `compare`.
+        by: Check within each value of these columns, such as a cell type.
         normalization: How to make libraries comparable.
         library_size: A sheet column of effective library sizes, in place of a normalisation.
         threads: Threads to use, if not all cores.
@@ -98,4 +111,5 @@ def qc(
     >>> checks.table.filter(checks.table["flags"] != "").height
     0
     """
-    return Qc(_core.qc(*request(locals()), threads))
+    study, options = request(locals())
+    return Qc(_core.qc(study, options, [by] if isinstance(by, str) else list(by or []), threads))

@@ -6,7 +6,7 @@ use pyo3::prelude::*;
 use rnadelta::analysis::compare::Stored;
 use rnadelta::analysis::power::PowerOptions;
 use rnadelta::analysis::qc::QcOptions;
-use rnadelta::io::DesignColumns;
+use rnadelta::cli::batch::check_samples;
 
 use crate::bridge::{self, StudyInput, exception, run};
 use crate::findings::write;
@@ -43,6 +43,17 @@ impl Qc {
 
     fn digest(&self) -> String {
         self.0.to_string()
+    }
+
+    /// Each group's labels and checks.
+    fn parts(&self) -> Vec<(Vec<String>, Self)> {
+        let part = |(labels, part): &(Vec<String>, rnadelta::analysis::qc::Qc)| {
+            (
+                labels.clone(),
+                Self(rnadelta::analysis::qc::Qc { files: self.0.files.clone(), ..part.clone() }),
+            )
+        };
+        self.0.parts.iter().map(part).collect()
     }
 
     fn plot(&self, py: Python, name: &str, color: Option<&str>) -> PyResult<String> {
@@ -93,14 +104,15 @@ impl Power {
 }
 
 #[pyfunction]
-pub fn qc(py: Python, mut study: StudyInput, options: &str, threads: Option<i64>) -> PyResult<Qc> {
+pub fn qc(
+    py: Python,
+    study: StudyInput,
+    options: &str,
+    by: Vec<String>,
+    threads: Option<i64>,
+) -> PyResult<Qc> {
     let options: QcOptions = bridge::options(options)?;
-    let (pair, condition) = (options.pair.clone(), options.condition.clone());
-    study.reading.designs.push(DesignColumns { pair, condition, ..DesignColumns::default() });
-    run(py, threads, |progress| {
-        rnadelta::analysis::qc::qc(&study.read(progress)?, &options, progress)
-    })
-    .map(Qc)
+    run(py, threads, |progress| check_samples(study.parts(), &by, &options, progress)).map(Qc)
 }
 
 #[pyfunction]

@@ -4,9 +4,10 @@ use rayon::prelude::*;
 
 use crate::analysis::batch::{Batch, Group, Questions, located, options_for};
 use crate::analysis::options::Options;
+use crate::analysis::qc::{Qc, QcOptions, qc, qc_by};
 use crate::base::error::misuse;
 use crate::base::runtime::Progress;
-use crate::io::{DesignColumns, Groups, ReadOptions, Source, contrasts};
+use crate::io::{DesignColumns, Groups, ReadOptions, Source, contrasts, read_study};
 use crate::study::{Arrangement, Order, Sheet};
 use crate::{Error, Result};
 
@@ -55,6 +56,36 @@ pub fn compare_many(
         reading.designs.push(options.into());
     }
     let input = Groups::read(counts, samples, &reading, &which.by, progress)?;
+    let groups = studies(&input, &which.by, &options.order, progress)?;
+    let files = [input.files(), which.contrasts.as_ref().map_or(&[], Source::paths)].concat();
+    let questions =
+        if which.each_target { Questions::EachTarget } else { Questions::Listed(&requests) };
+    Ok(Batch { files, ..Batch::new(&which.by, &groups, questions, options, progress)? })
+}
+
+/// Reads the input once, and checks its samples: all together, or in each group of the columns `by`.
+pub fn check_samples(
+    (counts, samples, reading): (&Source, Option<&Source>, &ReadOptions),
+    by: &[String],
+    options: &QcOptions,
+    progress: &Progress,
+) -> Result<Qc> {
+    let reading = ReadOptions { designs: vec![(&options.comparison()).into()], ..reading.clone() };
+    if by.is_empty() {
+        return qc(&read_study(counts, samples, &reading, progress)?, options, progress);
+    }
+    let input = Groups::read(counts, samples, &reading, by, progress)?;
+    let groups = studies(&input, by, &[], progress)?;
+    Ok(Qc { files: input.files().into(), ..qc_by(by, &groups, options, progress)? })
+}
+
+/// Each group as a study of its own.
+fn studies(
+    input: &Groups,
+    by: &[String],
+    orders: &[Order],
+    progress: &Progress,
+) -> Result<Vec<Group>> {
     let group = |(index, labels): (usize, &Vec<String>)| {
         let study = match input.study(index, &progress.silent()) {
             Ok(study) => Ok(study),
@@ -66,11 +97,8 @@ pub fn compare_many(
     // Gathering all outcomes first makes the error that of the first group, on any thread count.
     let groups: Vec<_> = input.labels().par_iter().enumerate().map(group).collect();
     let mut groups: Vec<Group> = groups.into_iter().collect::<Result<_>>()?;
-    arrange(&mut groups, &which.by, &options.order)?;
-    let files = [input.files(), which.contrasts.as_ref().map_or(&[], Source::paths)].concat();
-    let questions =
-        if which.each_target { Questions::EachTarget } else { Questions::Listed(&requests) };
-    Ok(Batch { files, ..Batch::new(&which.by, &groups, questions, options, progress)? })
+    arrange(&mut groups, by, orders)?;
+    Ok(groups)
 }
 
 /// Checks the user's orders, and sorts the groups by the levels of each column in turn.

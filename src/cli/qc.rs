@@ -5,12 +5,13 @@ use std::path::PathBuf;
 use clap::Args;
 
 use super::Inputs;
+use super::batch::check_samples;
 use super::flags::flags;
 use super::options::ScalingFlags;
 use crate::Result;
-use crate::analysis::qc::{QcOptions, qc};
+use crate::analysis::qc::QcOptions;
 use crate::base::runtime::Progress;
-use crate::io::{DesignColumns, Outputs};
+use crate::io::Outputs;
 
 flags! {
     QcFlags => QcOptions {
@@ -20,6 +21,12 @@ flags! {
         /// Sheet column that names the individual
         #[arg(long, value_name = "COLUMN")]
         pair: Option<String>,
+        /// Sheet column that the design adjusts for; write factor(x) or number(x) to choose its type. Repeatable
+        #[arg(long = "covariate", value_name = "COLUMN")]
+        covariates: Vec<String>,
+        /// A model formula, such as '~ batch + genotype * diet'
+        #[arg(long, value_name = "FORMULA")]
+        design: Option<String>,
         #[command(flatten)]
         scaling: ScalingFlags,
     }
@@ -36,6 +43,9 @@ pub struct Qc {
     inputs: Inputs,
     #[command(flatten, next_help_heading = "Design")]
     options: QcFlags,
+    /// Check within each value of this column, such as a cell type. Repeatable
+    #[arg(long, value_name = "COLUMN", help_heading = "Design")]
+    by: Vec<String>,
     /// Each sample's flags and measures, as a table [default: standard output]
     #[arg(long, short, value_name = "FILE", help_heading = "Output")]
     output: Option<PathBuf>,
@@ -48,18 +58,14 @@ pub struct Qc {
 }
 
 impl Qc {
-    pub fn run(mut self, progress: &Progress) -> Result<String> {
+    pub fn run(self, progress: &Progress) -> Result<String> {
         let options = self.options.options();
-        let (pair, condition) = (options.pair.clone(), options.condition.clone());
-        self.inputs.reading.designs.push(DesignColumns {
-            pair,
-            condition,
-            ..DesignColumns::default()
-        });
         self.variation.as_deref().map(Outputs::check_table_path).transpose()?;
         let others = [&self.variation, &self.report].map(Option::as_deref);
-        let study = self.inputs.read(self.output.as_deref(), &others, progress)?;
-        let result = qc(&study, &options, progress)?;
+        let (targets, counts, samples) = self.inputs.prepare(self.output.as_deref(), &others)?;
+        let input = (&counts, samples.as_ref(), &self.inputs.reading.options());
+        let result = check_samples(input, &self.by, &options, progress)?;
+        Outputs::protect(&targets, &result.files)?;
         let mut outputs = Outputs::new();
         if let Some(path) = &self.variation {
             outputs.table(Some(path), &result.variation)?;

@@ -13,16 +13,21 @@ impl Batch {
 
     /// The same for any one table of each result.
     pub fn stack(&self, tables: &[&Table]) -> Table {
-        let columns = columns(tables);
+        let labels = self.results.iter().map(|(labels, _)| &labels[..]);
+        Self::stacked(&self.keys, &Vec::from_iter(labels.zip(tables.iter().copied())))
+    }
+
+    /// The `keys`, then the columns of tables that each have a label for every key.
+    pub(crate) fn stacked(keys: &[String], tables: &[(&[String], &Table)]) -> Table {
+        let columns = columns(&Vec::from_iter(tables.iter().map(|(_, table)| *table)));
         let mut stacked = Table::default();
-        for (key, name) in self.keys.iter().enumerate() {
+        for (key, name) in keys.iter().enumerate() {
             // A key such as `status` gives way to the results' own column.
             let mut name = name.clone();
             while columns.iter().any(|(own, _)| **own == name) || stacked.column(&name).is_some() {
                 name += "_input";
             }
-            let labels = self.results.iter().zip(tables);
-            let labels = labels.map(|((own, _), table)| Texts::repeat(&own[key], table.height()));
+            let labels = tables.iter().map(|(own, table)| Texts::repeat(&own[key], table.height()));
             stacked.push(name, Texts::concat(&Vec::from_iter(labels)));
         }
         columns.into_iter().fold(stacked, |table, (name, column)| table.with(name, column))

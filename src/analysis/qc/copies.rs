@@ -40,6 +40,9 @@ struct Difference {
     /// The coefficient of variation beyond counting noise, and the same plus its standard error.
     cv: f64,
     cv_high: f64,
+    /// The variance beyond counting noise, with the abundant genes weighing most, and its upper bound.
+    excess: f64,
+    excess_high: f64,
     /// One library was made from the other's counts.
     is_copy: bool,
 }
@@ -65,6 +68,9 @@ impl Difference {
         let above =
             |values, errors: f64| quantile(values, 0.5 + errors * 0.5 / (genes as f64).sqrt());
         let noise_ratio = median(&ratios);
+        let pearson = CHI_SQUARED_MEDIAN * ratios.iter().sum::<f64>() / genes as f64;
+        let precision = totals.iter().sum::<f64>() / (genes as f64 * scale);
+        let beyond = (pearson - 1.0).max(0.0);
         // Values that were scaled down, and so are not whole, also vary less than counts.
         let are_counts = || a.iter().chain(b).all(|count| count.fract() == 0.0);
         Some(Self {
@@ -72,6 +78,8 @@ impl Difference {
             noise_ratio,
             cv: median(&excesses).max(0.0).sqrt(),
             cv_high: above(&excesses, 1.0).max(0.0).sqrt(),
+            excess: beyond / precision,
+            excess_high: (beyond + 2.0 * (2.0 / genes as f64).sqrt()) / precision,
             is_copy: noise_ratio < IDENTICAL
                 || noise_ratio < COPIED && above(&ratios, 5.0) < 1.0 && are_counts(),
         })
@@ -83,13 +91,24 @@ impl Difference {
 struct Usual {
     noise_ratio: f64,
     cv: f64,
+    excess: f64,
 }
 
 impl Usual {
     fn of(differences: impl Iterator<Item = Difference>) -> Option<Self> {
-        let (ratios, cvs): (Vec<_>, Vec<_>) =
-            differences.map(|own| (own.noise_ratio, own.cv)).unzip();
-        (!cvs.is_empty()).then(|| Self { noise_ratio: median(&ratios), cv: median(&cvs) })
+        let all: Vec<_> = differences.collect();
+        let typical =
+            |value: fn(&Difference) -> f64| median(&Vec::from_iter(all.iter().map(value)));
+        (!all.is_empty()).then(|| Self {
+            noise_ratio: typical(|own| own.noise_ratio),
+            cv: typical(|own| own.cv),
+            excess: typical(|own| own.excess),
+        })
+    }
+
+    /// With this share of its deviation.
+    fn scaled(self, share: f64) -> Self {
+        Self { cv: self.cv * share, excess: self.excess * share * share, ..self }
     }
 
     /// Shallow libraries differ by little but counting noise, and few genes measure that poorly.
@@ -101,8 +120,15 @@ impl Usual {
         self.is_clear(pair) && self.cv > TIMES_AS_MUCH * pair.cv_high + MARGIN
     }
 
-    fn exceeds_counting(self, pair: Difference) -> bool {
-        self.is_clear(pair) && pair.noise_ratio < RESEQUENCED && self.cv > 2.0 * MARGIN
+    /// Does the pair differ by counting noise alone, and these by `times` the most that it could hide?
+    fn exceeds_counting(self, pair: Difference, times: f64) -> bool {
+        pair.noise_ratio < RESEQUENCED
+            && self.cv > 2.0 * MARGIN
+            && self.excess > times * pair.excess_high
+    }
+
+    fn casts_doubt(self, pair: Difference) -> bool {
+        self.is_clear(pair) && self.exceeds_counting(pair, TIMES_AS_MUCH)
     }
 }
 
@@ -155,7 +181,24 @@ pub(super) fn check(panel: &Panel, layout: &Layout, technical: bool, checks: &mu
             others.map(|other| residuals.column(sample).dot(&residuals.column(other)));
         (1.0 - correlations.fold(0.0, f64::max).powi(2)).max(0.0).sqrt()
     };
-    let judge = |&([a, b], pair): &([usize; 2], Difference), columns: &[&Groups]| {
+    // How much all the replicates differ that agree in the `columns`.
+    let overall = |columns: &[&Groups]| {
+        let cells =
+            columns.iter().fold(cells.clone(), |cells, own| cells.split(&layout.order, own));
+        let ring = |cell: &Vec<usize>| {
+            let next = cell.iter().cycle().skip(1).take(if cell.len() > 2 {
+                cell.len()
+            } else {
+                cell.len() - 1
+            });
+            Vec::from_iter(cell.iter().copied().zip(next.copied()))
+        };
+        let pairs = evenly(&Vec::from_iter(cells.members.iter().flat_map(ring)), OTHER_PAIRS);
+        Usual::of(pairs.into_iter().filter_map(|(a, b)| Difference::between(panel, a, b)))
+    };
+    let judge = |&([a, b], pair): &([usize; 2], Difference),
+                 columns: &[&Groups],
+                 study: &OnceLock<_>| {
         let are_replicates = layout.replicates.share(a, b);
         if pair.is_copy {
             let is_certain = layout.cells.share(a, b) || pair.noise_ratio < IDENTICAL;
@@ -166,7 +209,7 @@ pub(super) fn check(panel: &Panel, layout: &Layout, technical: bool, checks: &mu
         }
         if !are_replicates || !is_in_place(&a) || !is_in_place(&b) {
             // Where every sample has such a neighbour, the treatment merely did little.
-            return neighbours?.exceeds_counting(pair).then_some(Verdict::Suspect);
+            return neighbours?.casts_doubt(pair).then_some(Verdict::Suspect);
         }
         let elsewhere = || {
             let others =
@@ -175,24 +218,35 @@ pub(super) fn check(panel: &Panel, layout: &Layout, technical: bool, checks: &mu
         };
         // Groups may differ in variance, so another group speaks only against mere counting noise.
         let own = among(a, b, columns);
+        // Lanes of a shallow library are not much closer than other replicates, but have no excess at all.
+        let is_beyond = |usual: Usual| usual.exceeds_counting(pair, TIMES_AS_MUCH.powi(2));
+        let shows_lanes = |usual: Usual| is_beyond(usual) && is_beyond(usual.scaled(unshared(a)));
+        if pair.noise_ratio < RESEQUENCED
+            && !individuals.share(a, b)
+            && own.is_none_or(shows_lanes)
+            && study.get_or_init(|| overall(columns)).is_some_and(shows_lanes)
+        {
+            return Some(Verdict::OneIndividual);
+        }
         let usual = match own {
             Some(own) if own.is_clear(pair) || pair.noise_ratio >= RESEQUENCED => own,
             _ => elsewhere().filter(|_| pair.noise_ratio < RESEQUENCED)?,
         };
         // Two cell lines in every group make the samples of a line alike, but not dependent.
-        let is_dwarfed =
-            usual.dwarfs(pair) && Usual { cv: usual.cv * unshared(a), ..usual }.dwarfs(pair);
+        let is_dwarfed = usual.dwarfs(pair) && usual.scaled(unshared(a)).dwarfs(pair);
         match is_dwarfed && !individuals.share(a, b) {
             true => Some(Verdict::OneIndividual),
-            false => usual.exceeds_counting(pair).then_some(Verdict::Suspect),
+            false => usual.casts_doubt(pair).then_some(Verdict::Suspect),
         }
     };
     // An unused column may explain why two samples are alike. That lifts the objection, and no more.
     let factors = checks.unused.iter().filter(|column| column.large_share().is_some());
-    let factors: Vec<_> = factors.map(|column| &column.labels).collect();
+    let has_ties = |labels: &&Groups| 2 * labels.members.len() <= layout.order.len();
+    let factors: Vec<_> = factors.map(|column| &column.labels).filter(has_ties).collect();
+    let studies = [OnceLock::new(), OnceLock::new()];
     let both = |pair| {
-        let alone = judge(pair, &[]);
-        (alone, alone.and_then(|_| judge(pair, &factors)))
+        let alone = judge(pair, &[], &studies[0]);
+        (alone, alone.and_then(|_| judge(pair, &factors, &studies[1])))
     };
     let (alone, verdicts): (Vec<_>, Vec<_>) = pairs.par_iter().with_min_len(8).map(both).unzip();
     checks.has_alike_replicates = alone.iter().flatten().any(|&own| own != Verdict::Suspect);

@@ -66,7 +66,9 @@ pub(super) struct Layout<'a> {
     pub terms: &'a Terms,
     /// The samples by name, so that no check depends on the order of the columns.
     pub order: Vec<usize>,
-    pub condition: Option<Role>,
+    /// The categories that the question is about.
+    pub conditions: Vec<Role>,
+    /// The individuals that the design declares, or that one of its terms evidently names.
     pub subject: Option<Role>,
     /// Samples that agree in the condition, and in as many other categories as leave enough in each cell.
     pub cells: Groups,
@@ -93,61 +95,53 @@ impl<'a> Layout<'a> {
             texts => Contrast::parse(terms, texts)?.columns(terms),
         };
         let is_tested = |name: &&String| about.is_empty() || about.contains(name);
-        let condition =
-            match (asked.condition, &Vec::from_iter(roles.factors.iter().filter(is_tested))[..]) {
-                (Some(condition), _) => {
-                    Some(condition).filter(|&own| roles.numbers.iter().all(|name| name != own))
-                }
-                (None, &[only]) => Some(only.as_str()),
-                (None, _) => None,
-            };
-        let subject = roles.subject.as_deref().or(asked.pair);
         let mut order: Vec<_> = (0..sheet.samples().len()).collect();
         order.sort_by_key(|&sample| &sheet.samples()[sample]);
         let tested = roles.columns().filter(is_tested).map(|name| sheet.column(name));
         let tested: Vec<_> = tested.collect::<Result<_>>()?;
         let tested =
             Groups::new(&order, |sample| Vec::from_iter(tested.iter().map(|cells| &cells[sample])));
-        let seeks_individuals = subject.is_none() && tested.members.len() > 1;
-        let role = |column: &str| {
-            sheet.factor(column).map(|factor| Role { column: column.to_owned(), factor })
+        let units = terms.units();
+        let seeks_individuals = units.name.is_none() && tested.members.len() > 1;
+        let factor = Factor { levels: units.labels, codes: units.subjects };
+        let mut subject = units.name.map(|column| Role { column, factor });
+
+        let role = |column: &String| {
+            sheet.factor(column).map(|factor| Role { column: column.clone(), factor })
         };
-        let (condition, mut subject) =
-            (condition.map(role).transpose()?, subject.map(role).transpose()?);
-        let mut cells =
-            Groups::new(&order, |sample| condition.as_ref().map(|own| own.label(sample)));
-        let is_other = |column: &&String| {
-            [&condition, &subject].into_iter().flatten().all(|own| own.column != **column)
-        };
-        let others = roles.factors.iter().filter(is_other).map(|column| role(column));
-        let mut others: Vec<_> = others.collect::<Result<_>>()?;
-        others.sort_by_key(|own| (own.factor.levels.len(), own.column.clone()));
+        let is_other = |column: &&String| subject.as_ref().is_none_or(|own| own.column != **column);
+        let mut factors: Vec<_> =
+            roles.factors.iter().filter(is_other).map(role).collect::<Result<_>>()?;
+        factors.sort_by_key(|own| (own.factor.levels.len(), own.column.clone()));
+        let (conditions, mut others): (Vec<_>, Vec<_>) =
+            factors.into_iter().partition(|own| is_tested(&&own.column));
         let split = |groups: &Groups, by: &Role| {
             Groups::new(&order, |sample| (groups.of[sample], by.factor.codes[sample]))
         };
-        if subject.is_none() && condition.is_some() {
+        let mut cells = Groups::new(&order, |_| ());
+        cells = conditions.first().map_or(cells.clone(), |first| split(&cells, first));
+        let is_declared = subject.is_some();
+        if !is_declared && conditions.len() == 1 {
             // A formula such as `~ donor + condition` names the individual as a plain term.
             subject = others.pop_if(|own| {
                 own.factor.levels.len() >= 3 && split(&cells, own).members.len() == order.len()
             });
         }
-        let mut replicates = cells.clone();
-        for other in &others {
-            let finer = split(&cells, other);
+        for factor in conditions.iter().chain(&others) {
+            let finer = split(&cells, factor);
             if cells.members.len() == 1 || LEAST_MEAN_CELL * finer.members.len() <= order.len() {
                 cells = finer;
             }
-            replicates = split(&replicates, other);
         }
-        for column in &roles.numbers {
-            let values = sheet.column(column)?;
-            replicates = Groups::new(&order, |sample| (replicates.of[sample], &values[sample]));
-        }
+        let replicates = match subject.is_some() && !is_declared {
+            true => others.iter().fold(cells.clone(), |cells, other| split(&cells, other)),
+            false => Groups::new(&order, |sample| units.cells[sample]),
+        };
         Ok(Self {
             sheet,
             terms,
             order,
-            condition,
+            conditions,
             subject,
             cells,
             replicates,

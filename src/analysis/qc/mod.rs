@@ -6,6 +6,7 @@ mod individuals;
 mod layout;
 mod overview;
 mod panel;
+mod parts;
 mod quality;
 mod sex;
 mod unused;
@@ -15,6 +16,7 @@ use std::collections::BTreeMap;
 use layout::Layout;
 pub use overview::{Qc, QcOptions, qc};
 use panel::Panel;
+pub use parts::qc_by;
 pub(crate) use unused::{UnusedColumn, advice};
 
 use crate::analysis::options::{Method, Options};
@@ -103,7 +105,7 @@ impl Checks {
         };
         quality::check_depth(reads, layout, &mut checks);
         if panel.genes() >= GENES_FOR_LABELS {
-            if let Some(condition) = &layout.condition {
+            for condition in &layout.conditions {
                 conditions::check(panel, layout, condition, &mut checks);
             }
             if let Some(subject) = &layout.subject {

@@ -6,12 +6,14 @@ use super::layout::{Groups, Layout};
 use super::panel::Panel;
 use super::{Checks, Flag, advice, sex};
 use crate::analysis::compare::Stored;
+use crate::analysis::options::Options;
 use crate::base::error::{misuse, too_few};
+use crate::base::notes::Notes;
 use crate::base::runtime::Progress;
 use crate::math::basis::dot;
 use crate::math::order::nth;
 use crate::math::pca::{components, most_variable};
-use crate::model::design::{Specification, Terms};
+use crate::model::design::Terms;
 use crate::model::filter;
 use crate::model::normalize::{Scaling, Sizes, library_sizes};
 use crate::model::transform::Vst;
@@ -36,9 +38,21 @@ pub struct QcOptions {
     pub condition: Option<String>,
     /// Sheet column that names the individual
     pub pair: Option<String>,
+    /// Sheet column that the design adjusts for; write factor(x) or number(x) to choose its type. Repeatable
+    pub covariates: Vec<String>,
+    /// A model formula, such as '~ batch + genotype * diet'
+    pub design: Option<String>,
     /// How to make libraries comparable.
     #[serde(flatten)]
     pub scaling: Scaling,
+}
+
+impl QcOptions {
+    /// A comparison with the same design.
+    pub fn comparison(&self) -> Options {
+        let Self { condition, pair, covariates, design, scaling } = self.clone();
+        Options { condition, pair, covariates, design, scaling, ..Options::default() }
+    }
 }
 
 /// The state of a study's samples. It prints as a short digest.
@@ -63,6 +77,9 @@ pub struct Qc {
     pub files: Vec<std::path::PathBuf>,
     /// What was asked.
     pub options: QcOptions,
+    /// Where the study was split, each group's labels and checks. Only those have `values` and a full `sheet`.
+    #[serde(default)]
+    pub parts: Vec<(Vec<String>, Qc)>,
 }
 
 impl Stored for Qc {}
@@ -89,12 +106,9 @@ pub fn qc(study: &Study, options: &QcOptions, progress: &Progress) -> Result<Qc>
     if counts.width() < 2 {
         too_few!("there is only one sample, and the checks compare samples with each other");
     }
-    let asked = Specification {
-        condition: options.condition.as_deref(),
-        pair: options.pair.as_deref(),
-        ..Specification::default()
-    };
-    let terms = Terms::new(sheet, asked, &mut Default::default())?;
+    let (design, mut inferred) = (options.comparison(), Notes::default());
+    let asked = design.specification();
+    let terms = Terms::new(sheet, asked, &mut inferred)?;
     let layout = Layout::new(sheet, &terms, asked, &[])?;
     let reads = library_sizes(study)?;
     let rows = Some(filter::auto(counts, &reads, 2.0)).filter(|rows| !rows.is_empty());
@@ -104,10 +118,10 @@ pub fn qc(study: &Study, options: &QcOptions, progress: &Progress) -> Result<Qc>
     progress.stage("Checking samples", counts.width());
     let panel = Panel::new(&study.counts, &sizes, &rows, GENES)?;
     let mut checks = Checks::run(study, &reads, &panel, &layout, false)?;
-    if layout.condition.is_some() {
+    checks.notes.extend(inferred);
+    if layout.replicates.members.len() > 1 {
         checks.notes.extend(advice(&checks.unused, &[]));
-    }
-    if layout.condition.is_none() {
+    } else if options.condition.is_none() {
         checks.remarks.push(
             "Without --condition, all samples were taken as replicates of each other.".into(),
         );
@@ -171,13 +185,15 @@ pub fn qc(study: &Study, options: &QcOptions, progress: &Progress) -> Result<Qc>
         sheet: sheet.clone(),
         files: study.files.clone(),
         options: options.clone(),
+        parts: Vec::new(),
     })
 }
 
 /// How much of the genes' `values`, and of each component's `scores`, each column explains on its own.
 fn variation(layout: &Layout, values: &Matrix, scores: &Matrix) -> Table {
-    let roles = [&layout.condition, &layout.subject];
-    let is_role = |name: &str| roles.iter().copied().flatten().any(|role| role.column == name);
+    let roles = layout.terms.roles();
+    let is_category =
+        |name: &String| roles.subject.iter().chain(&roles.factors).any(|own| own == name);
     let (sheet, samples) = (layout.sheet.to_table(), layout.order.len());
     let mut rows = Vec::new();
     for (name, cells) in
@@ -188,7 +204,9 @@ fn variation(layout: &Layout, values: &Matrix, scores: &Matrix) -> Table {
         let known: Vec<_> = (0..samples).filter(is_known).collect();
         let groups = Groups::new(&Vec::from_iter(0..known.len()), |place| &cells[known[place]]);
         let levels = groups.members.len();
-        let is_slope = (levels > FEW_VALUES || levels == known.len()) && !is_role(name);
+        let is_slope =
+            (levels > FEW_VALUES || levels == known.len() || roles.numbers.contains(name))
+                && !is_category(name);
         let slope =
             is_slope.then(|| layout.sheet.select(&known).numbers(name).ok()).flatten().map(centred);
         let df = if slope.is_some() { 1 } else { levels.saturating_sub(1) };

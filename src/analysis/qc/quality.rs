@@ -12,12 +12,17 @@ const OUTLYING: f64 = 2.0;
 
 pub(super) fn check_depth(reads: &[f64], layout: &Layout, checks: &mut Checks) {
     let typical = median(reads);
-    for &sample in layout.order.iter().filter(|&&sample| reads[sample] < SHALLOW * typical) {
-        checks.flag(sample, Flag::LowDepth, "");
-        let (name, reads) = (layout.name(sample), reads[sample]);
-        checks
-            .notes
-            .warn(format!("'{name}' has only {reads:.0} reads, against a median of {typical:.0}."));
+    let is_shallow = |&sample: &usize| reads[sample] < SHALLOW * typical;
+    let found: Vec<_> = layout.order.iter().copied().filter(is_shallow).collect();
+    found.iter().for_each(|&sample| checks.flag(sample, Flag::LowDepth, ""));
+    if !found.is_empty() {
+        let named = |&sample: &usize| {
+            format!("'{}' has only {:.0} reads", layout.name(sample), reads[sample])
+        };
+        checks.notes.warn(format!(
+            "{}, against a median of {typical:.0}.",
+            listed(found.iter().map(named))
+        ));
     }
 }
 

@@ -2,7 +2,7 @@
 
 use super::layout::Layout;
 use super::{Checks, Flag, listed};
-use crate::math::order::median;
+use crate::math::order::{median, quantile};
 use crate::study::genes::{self, GeneMap};
 use crate::study::{Counts, headings, numbers};
 
@@ -11,6 +11,8 @@ const Y_GENES: [&str; 7] = ["DDX3Y", "EIF1AY", "EIF2S3Y", "KDM5D", "RPS4Y1", "US
 /// Reads per million at which a marker is expressed, and under which it is silent.
 const EXPRESSED: f64 = 4.0;
 const SILENT: f64 = 0.5;
+/// Without XIST, Y reads under this share of those in the study's males are taken for stray ones.
+const STRAY: f64 = 0.02;
 /// No verdict rests on fewer reads, seen or expected.
 const LEAST_READS: f64 = 10.0;
 
@@ -41,16 +43,25 @@ pub(super) fn infer(counts: &Counts, reads: &[f64]) -> Option<Vec<&'static str>>
         false => median(&Vec::from_iter(y_genes.iter().map(|row| row[sample]))),
     };
     let y_reads: Vec<_> = (0..reads.len()).map(y_reads).collect();
-    let highest_y = y_reads.iter().zip(reads).map(|(y, reads)| 1e6 * y / reads).fold(0.0, f64::max);
+    let rates: Vec<_> = y_reads.iter().zip(reads).map(|(y, reads)| 1e6 * y / reads).collect();
+    let (high_y, highest_y) = (quantile(&rates, 0.9), quantile(&rates, 1.0));
+    let silent =
+        if xist.is_some() { SILENT } else { SILENT.max(STRAY * highest_y).min(EXPRESSED / 2.0) };
+    // Where no sample is without Y reads, those of a weaker sample may be an X gene's.
+    let is_clean = xist.is_some() || rates.iter().any(|&rate| rate <= silent);
+    // What a male would show. In a table that has neither males nor XIST, several silent Y genes must do.
+    let male_rate = match highest_y >= EXPRESSED {
+        true => highest_y,
+        false if xist.is_none() && y_genes.len() >= 3 && highest_y <= SILENT => EXPRESSED,
+        false => 0.0,
+    };
     let sex = |sample: usize| {
         let (x, y, millions) =
             (xist.map_or(0.0, |row| row[sample]), y_reads[sample], reads[sample] / 1e6);
         let least = LEAST_READS.max(EXPRESSED * millions);
-        let lacks_y = y <= SILENT * millions
-            && highest_y >= EXPRESSED
-            && highest_y * millions >= 4.0 * LEAST_READS;
+        let lacks_y = rates[sample] <= silent && male_rate * millions >= 4.0 * LEAST_READS;
         match () {
-            () if y >= least && x < y / 2.0 => MALE,
+            () if y >= least && x < y / 2.0 && (is_clean || rates[sample] >= high_y / 2.0) => MALE,
             () if x >= 2.0 * least && y < x / 3.0 || lacks_y => FEMALE,
             () => "",
         }

@@ -6,6 +6,7 @@ use crate::base::error::{misuse, refuse};
 use crate::base::option::OptionName;
 use crate::base::runtime::Progress;
 use crate::math::order::median;
+use crate::model::design::Terms;
 use crate::present::figure::{Axis, BLUE, Figure, Mark, thousands};
 use crate::present::plot::SamplePlots;
 use crate::present::report::{self, Grid, Methods, Page, Section, Tile};
@@ -43,10 +44,19 @@ impl Qc {
         if color.is_some() && plot != QcPlot::Pca {
             misuse!(about(COLOR), "only the plot 'pca' can be coloured by a column");
         }
+        if let Some((labels, _)) = self.parts.first() {
+            misuse!(
+                "each group has its own plots; choose one first, such as '{}'",
+                labels.join(", ")
+            );
+        }
+        let design = self.options.comparison();
+        let roles =
+            Terms::new(&self.sheet, design.specification(), &mut Default::default())?.roles();
         let plots = SamplePlots::new(
             &self.sheet,
-            self.options.condition.as_deref(),
-            self.options.pair.as_deref(),
+            design.condition.as_ref().or(roles.factors.last()).map(String::as_str),
+            design.pair.as_ref().or(roles.subject.as_ref()).map(String::as_str),
         )?;
         let (title, axis, caption) = match plot {
             QcPlot::Pca => return plots.pca(&self.values, color, &self.flagged()),
@@ -118,8 +128,18 @@ impl Qc {
     pub fn report(&self, progress: &Progress) -> Result<Vec<u8>> {
         use QcPlot::{Distances, GenesSeen, Identity, Pca, Reads, Scatter, TopShare, Variation};
         // A plot that this study cannot give is left out.
+        let of_part = |(labels, part): &(Vec<String>, Qc), plot| {
+            let mut figure = part.plot(plot, None).ok()?;
+            figure.title = format!("{}: {}", labels.join(", "), figure.title);
+            Some(figure)
+        };
         let figures = |plots: &[QcPlot]| {
-            plots.iter().filter_map(|&plot| self.plot(plot, None).ok()).collect()
+            let whole = plots.iter().filter_map(|&plot| self.plot(plot, None).ok());
+            let parts = self
+                .parts
+                .iter()
+                .flat_map(|part| plots.iter().filter_map(move |&plot| of_part(part, plot)));
+            whole.chain(parts).collect()
         };
         let grid = |id, noun, hint, table: &crate::Table| {
             Grid::new(id, noun, hint, table.columns().iter().cloned())

@@ -69,7 +69,12 @@ pub(super) fn scan(
     let examine = |(name, labels): &(&str, Groups)| UnusedColumn {
         name: (*name).to_owned(),
         effect: residuals.effect(layout.sheet, name),
-        tested_groups: layout.condition.as_ref().map_or(2, |own| own.factor.levels.len()),
+        tested_groups: layout
+            .conditions
+            .iter()
+            .map(|own| own.factor.levels.len())
+            .max()
+            .unwrap_or(0),
         labels: labels.clone(),
         sharing: repeats.judge(name, labels),
     };
