@@ -5,7 +5,7 @@ use crate::analysis::options::Options;
 use crate::base::error::{misuse, refuse};
 use crate::base::option;
 use crate::study::contrasts::{Exclusion, Request, Test};
-use crate::study::{Factor, Sheet};
+use crate::study::{Arrangement, Factor, Sheet};
 use crate::{Error, Result};
 
 /// One comparison, as it is made in every group.
@@ -72,7 +72,9 @@ impl Plan {
             );
         };
         let columns = sheets.iter().map(|sheet| sheet.column(condition));
-        let mut factor = categories(columns.collect::<Result<Vec<_>>>()?.concat());
+        let cells = columns.collect::<Result<Vec<_>>>()?.concat();
+        let levels = Arrangement::new(condition, cells, &options.order, None).levels;
+        let mut factor = Factor { levels, codes: Vec::new() };
         factor.levels.remove(factor.level(reference, option::REFERENCE)?);
         if factor.levels.is_empty() {
             refuse!(

@@ -153,21 +153,14 @@ impl Direction {
     }
 
     pub(super) fn of_contrast(contrast: &Contrast, terms: &Terms, options: &Options) -> Self {
-        let (title, direction) = match &contrast.labels[..] {
-            [label] => {
-                contrast.in_words(terms, options.condition.as_deref()).unwrap_or_else(|| {
-                    (label.clone(), format!("positive means that {label} is above zero"))
-                })
+        let words = |row| contrast.in_words(row, terms, options.condition.as_deref());
+        let (title, direction) = match contrast.labels.len() {
+            1 => words(0),
+            rows => {
+                let each = crate::base::error::quoted((0..rows).map(|row| words(row).0));
+                let title = contrast.joint_title(terms).unwrap_or_else(|| format!("joint test of {each}"));
+                (title, format!("log2FoldChange is the largest in size of {each}"))
             }
-            labels => (
-                contrast.joint_title(terms).unwrap_or_else(|| {
-                    format!("joint test of {}", options.question.contrast.join(" and "))
-                }),
-                format!(
-                    "log2FoldChange is the largest in size of {}",
-                    crate::base::error::quoted(labels)
-                ),
-            ),
         };
         let (levels, baseline) = contrast.joint_levels(terms);
         Self { title, direction, levels, baseline, ..Self::default() }

@@ -14,11 +14,24 @@ enum Part {
 }
 
 impl Contrast {
-    /// A title, and what a positive fold change means, if the contrast has a simple shape.
+    /// The title of one of its differences, and what a positive fold change means there.
+    pub fn in_words(&self, row: usize, terms: &Terms, condition: Option<&str>) -> (String, String) {
+        self.simple_words(row, terms, condition).unwrap_or_else(|| {
+            let [high, low] = [1.0, -1.0].map(|sign| side(terms, &self.sums[row], sign));
+            match (high, low) {
+                (Some(high), Some(low)) => {
+                    (format!("{high} vs {low}"), format!("positive means higher in {high} than in {low}"))
+                }
+                _ => (self.labels[row].clone(), format!("positive means that {} is above zero", self.labels[row])),
+            }
+        })
+    }
+
+    /// The same if the difference has a simple shape.
     ///
     /// The effect of the `condition`, or else of the last variable, is said to depend on the others.
-    pub fn in_words(&self, terms: &Terms, condition: Option<&str>) -> Option<(String, String)> {
-        let mut parts = self.parts(terms)?;
+    fn simple_words(&self, row: usize, terms: &Terms, condition: Option<&str>) -> Option<(String, String)> {
+        let mut parts = self.parts(row, terms)?;
         parts.sort_by_key(|(variable, _)| Some(&*terms.variables[*variable].column) == condition);
         let (fixed, mut changing): (Vec<_>, Vec<_>) =
             parts.into_iter().map(|(_, part)| part).partition(|part| matches!(part, Part::At(_)));
@@ -118,8 +131,8 @@ impl Contrast {
     }
 
     /// The contrast as a product with one part for each variable, if it is one.
-    fn parts(&self, terms: &Terms) -> Option<Vec<(usize, Part)>> {
-        let ([sum], [label]) = (&self.sums[..], &self.labels[..]) else { return None };
+    fn parts(&self, row: usize, terms: &Terms) -> Option<Vec<(usize, Part)>> {
+        let (sum, label) = (&self.sums[row], &self.labels[row]);
         // The positive mean that the user wrote first.
         let place = |&setting: &(usize, Setting)| {
             label
@@ -148,6 +161,25 @@ impl Contrast {
                 && weight == if flips % 2 == 0 { 1.0 } else { -1.0 }
         };
         (sum.len() == 1 << differences.count().min(8) && sum.iter().all(fits)).then_some(parts)
+    }
+}
+
+/// The cells that a sum of levels weighs with this sign, such as `the mean of fat and sugar`.
+fn side(terms: &Terms, sum: &super::contrast::Sum, sign: f64) -> Option<String> {
+    let cells = Vec::from_iter(sum.iter().filter(|(_, weight)| sign * **weight > 0.0));
+    let is_mean = cells.iter().all(|(_, weight)| (weight.abs() * cells.len() as f64 - 1.0).abs() < 1e-6);
+    let name = |(settings, weight): &(&Vec<(usize, Setting)>, &f64)| {
+        let is_level = settings.iter().all(|(_, setting)| *setting != Setting::Slope);
+        let levels = settings.iter().map(|&(variable, setting)| spell(terms, variable, setting));
+        let name = Vec::from_iter(levels).join(" ");
+        let weight = (weight.abs() * 1e3).round() / 1e3;
+        is_level.then(|| if is_mean || weight == 1.0 { name } else { format!("{weight} × {name}") })
+    };
+    let names: Vec<_> = cells.iter().map(name).collect::<Option<_>>()?;
+    match names.split_last()? {
+        (only, []) => Some(only.clone()),
+        (last, most) if is_mean => Some(format!("the mean of {} and {last}", most.join(", "))),
+        _ => Some(names.join(" + ")),
     }
 }
 
