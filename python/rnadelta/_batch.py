@@ -12,6 +12,7 @@ from rnadelta._bridge import core_defaults, encode
 from rnadelta._figures import Publishable
 from rnadelta._gene_sets import GeneSets, sets_source
 from rnadelta._inputs import PathInput
+from rnadelta._overview import Overview
 from rnadelta._panel import SideBySide
 from rnadelta._result import Result
 from rnadelta._summary import BatchSummary
@@ -23,7 +24,7 @@ class Results(Publishable, SideBySide):
     """What `compare` gives for `by=` or `contrasts=`: one long table, and each result by its label.
 
     A label is a group's value or a contrast's id, or a tuple where there are several of those.
-    Plots and further tables belong to one comparison, as in `results["B"].plot.volcano()`.
+    One comparison has its own plots and further tables, as in `results["B"].plot.volcano()`.
     """
 
     def __init__(self, batch: _core.Batch) -> None:
@@ -45,6 +46,11 @@ class Results(Publishable, SideBySide):
     def failures(self) -> dict[Label, str]:
         """Why each comparison that is not in the table could not be made."""
         return {_label(labels): reason for labels, reason in self._batch.failures()}
+
+    @property
+    def plot(self) -> Overview:
+        """The plots of all comparisons together, such as `results.plot.upset()`."""
+        return Overview(self._batch)
 
     @core_defaults
     def test_sets(

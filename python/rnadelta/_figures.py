@@ -6,8 +6,9 @@ from typing import Literal
 
 from rnadelta import _core
 from rnadelta._bridge import core_defaults
-from rnadelta._gene_sets import GeneSets, SetTest, sets_source
+from rnadelta._gene_sets import GeneSets, SetTest
 from rnadelta._inputs import PathInput, TableInput
+from rnadelta._overview import pathways
 from rnadelta._plots import Names, figure_options, lengths_source
 
 
@@ -32,7 +33,7 @@ class Publishable:
             gene_lengths: A path or frame of gene ids and lengths, for the bias plot.
             threads: Threads to use.
         """
-        sets = self._tested(gene_sets, threads)
+        sets = pathways(self._core_result, gene_sets, threads)
         _core.write_report(self._core_result, path, lengths_source(gene_lengths), sets, threads)
 
     @core_defaults
@@ -55,6 +56,8 @@ class Publishable:
         heatmap_by_group: bool = False,
         plot_genes: Names | None = None,
         plot_sets: Names | None = None,
+        plot_comparisons: Names | None = None,
+        keep_covariates: bool = False,
         color_by: str | None = None,
         colors: tuple[str, str] | None = None,
         group_colors: Names | None = None,
@@ -71,7 +74,7 @@ class Publishable:
             figure_format: The format of the files. PNG has 600 dots per inch.
             plots: The plots to write, by the names of the methods of `result.plot`, `gene_sets` or
                 `gene_set`. By default `volcano`, `ma`, `heatmap`, `pca`, `gene`, and with
-                `gene_sets` the plots of sets.
+                `gene_sets` the plots of sets. Many comparisons add those of `results.plot`.
             figure_width: The width in millimetres.
             figure_height: The height in millimetres; by default as the content asks.
             font_size: The size of axis titles in points. Other text follows.
@@ -85,6 +88,8 @@ class Publishable:
             heatmap_by_group: Orders its samples by group, without clustering them.
             plot_genes: Genes that each get a plot of their counts; by default the strongest.
             plot_sets: Gene sets that are each drawn along the ranking of all genes.
+            plot_comparisons: The comparisons to draw, of many; by default those that call most.
+            keep_covariates: Leaves subjects and covariates in the heat map and the gene plots.
             color_by: The sheet column that colours the PCA.
             colors: The colours of genes that go down and up, as names or codes like `#B22222`.
             group_colors: The colours of the groups of samples, in the legend's order.
@@ -93,14 +98,13 @@ class Publishable:
             threads: Threads to use.
         """
         options = figure_options(locals() | dict.fromkeys(["figures", "gene_sets", "gene_lengths"]))
-        sets, lengths = self._tested(gene_sets, threads), lengths_source(gene_lengths)
+        sets, lengths = (
+            pathways(self._core_result, gene_sets, threads),
+            lengths_source(gene_lengths),
+        )
         folder = os.path.expanduser(figures)
         for note in _core.write_figures(self._core_result, folder, lengths, sets, options, threads):
             warnings.warn(note, stacklevel=3)
 
-    def _tested(self, sets: GeneSets | SetTest | None, threads: int | None) -> list[_core.SetTest]:
-        """The sets of each comparison, or of none."""
-        own = self._core_result
-        if isinstance(sets, SetTest):
-            return [sets._test] * (1 if isinstance(own, _core.Comparison) else len(own.labels()))
-        return [] if sets is None else _core.test_sets(own, sets_source(sets), "{}", threads)
+    def _repr_html_(self) -> str:
+        return _core.notebook(self._core_result)

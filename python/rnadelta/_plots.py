@@ -22,6 +22,7 @@ _LISTS = (
     "heatmap_columns",
     "plot_genes",
     "plot_sets",
+    "plot_comparisons",
     "colors",
     "group_colors",
 )
@@ -48,7 +49,9 @@ def figure_options(options: Mapping[str, Any]) -> str:
 
     def listed(value: Names) -> list[str]:
         is_one = isinstance(value, str) or not isinstance(value, Iterable)
-        return [str(name) for name in cast(Iterable[object], [value] if is_one else value)]
+        names = cast(Iterable[object], [value] if is_one else value)
+        # The label of a comparison has one part for each column that tells it from the others.
+        return [", ".join(map(str, own)) if isinstance(own, tuple) else str(own) for own in names]
 
     lists = {name: listed(options[name]) for name in _LISTS if options.get(name) is not None}
     return encode({**options, **lists})
@@ -70,7 +73,7 @@ class Plots:
 
     def _draw(self, plot: str, lengths: TableInput | None = None, **options: object) -> "Figure":
         request = figure_options({"plots": plot, **options})
-        return figure(_core.draw(self._comparison, request, lengths_source(lengths)))
+        return figure(_core.draw(self._comparison, request, lengths_source(lengths), ([], None)))
 
     def volcano(
         self,
@@ -121,13 +124,15 @@ class Plots:
         genes: Names | None = None,
         columns: Names | None = None,
         by_group: bool = False,
+        keep_covariates: bool = False,
         colors: tuple[str, str] | None = None,
         group_colors: Names | None = None,
     ) -> "Figure":
         """The `top` strongest genes (30 by default) or these `genes`, clustered.
 
         The sheet's `columns`, by default those of the design, are bars above the samples.
-        `by_group` orders the samples by the design, without clustering them.
+        `by_group` orders the samples by the design, without clustering them. The effects of
+        subjects and covariates are taken out, unless `keep_covariates` is set.
         """
         return self._draw(
             "heatmap",
@@ -135,13 +140,29 @@ class Plots:
             heatmap_genes=genes,
             heatmap_columns=columns,
             heatmap_by_group=by_group,
+            keep_covariates=keep_covariates,
             colors=colors,
             group_colors=group_colors,
         )
 
-    def gene(self, gene: str | int | None = None, *, group_colors: Names | None = None) -> "Figure":
-        """The counts of a gene, by id or name, laid out by the design. The strongest by default."""
-        return self._draw("gene", plot_genes=gene, group_colors=group_colors)
+    def gene(
+        self,
+        gene: Names | None = None,
+        *,
+        keep_covariates: bool = False,
+        group_colors: Names | None = None,
+    ) -> "Figure":
+        """The counts of a gene, by id or name, or of several. The strongest by default.
+
+        The effects of subjects and covariates are taken out, unless `keep_covariates` is set.
+        """
+        return self._draw(
+            "gene", plot_genes=gene, keep_covariates=keep_covariates, group_colors=group_colors
+        )
+
+    def patterns(self) -> "Figure":
+        """The profiles of the called genes across the levels of a joint test."""
+        return self._draw("patterns")
 
     def pca(self, color: str | None = None, *, group_colors: Names | None = None) -> "Figure":
         """The samples' principal components, coloured by group or by a column of the sheet."""

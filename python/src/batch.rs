@@ -6,7 +6,7 @@ use pyo3::prelude::*;
 use rnadelta::analysis::batch;
 use rnadelta::analysis::options::Options;
 use rnadelta::cli::{self, batch::BatchOptions};
-use rnadelta::present::workbook;
+use rnadelta::present::report::Analysis;
 
 use crate::bridge::{self, StudyInput, run};
 use crate::compare::Comparison;
@@ -68,7 +68,7 @@ impl Batch {
     fn write(&self, py: Python, path: PathBuf, threads: Option<i64>) -> PyResult<()> {
         run(py, threads, |_| {
             write_with(&path, &self.0.files, |outputs| {
-                workbook::stage_batch(outputs, Some(&path), &self.0, None)
+                Analysis::of_batch(&self.0).stage_table(outputs, Some(&path))
             })
         })
     }

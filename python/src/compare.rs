@@ -8,7 +8,7 @@ use rnadelta::analysis::compare::Stored;
 use rnadelta::analysis::options::{Options, Question};
 use rnadelta::base::runtime::Progress;
 use rnadelta::io::Source;
-use rnadelta::present::workbook;
+use rnadelta::present::report::Analysis;
 use rnadelta::study::{Order, Study};
 
 use crate::bridge::{self, StudyInput, exception, run};
@@ -55,7 +55,7 @@ impl Comparison {
     fn write(&self, py: Python, path: PathBuf, threads: Option<i64>) -> PyResult<()> {
         run(py, threads, |_| {
             write_with(&path, &self.0.study.files, |outputs| {
-                workbook::stage_comparison(outputs, Some(&path), &self.0, None)
+                Analysis::of(&self.0).stage_table(outputs, Some(&path))
             })
         })
     }

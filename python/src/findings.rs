@@ -3,8 +3,9 @@
 use std::path::{Path, PathBuf};
 
 use pyo3::prelude::*;
+use rnadelta::base::runtime::Progress;
 use rnadelta::io::{Outputs, Source, read_text_table};
-use rnadelta::present::plot::{self, FigureOptions, Plots};
+use rnadelta::present::plot::{self, FigureOptions};
 use rnadelta::present::report::Analysis;
 use rnadelta::{Result, Table};
 
@@ -12,7 +13,7 @@ use crate::batch::Batch;
 use crate::bridge::{self, run};
 use crate::compare::Comparison;
 use crate::frames;
-use crate::gene_sets::SetTest;
+use crate::gene_sets::{SetTest, Sets};
 
 #[derive(FromPyObject)]
 pub struct Lengths(#[pyo3(from_py_with = frames::source)] Source);
@@ -55,7 +56,8 @@ impl Subject {
     fn with<T>(
         &self,
         lengths: Option<&Lengths>,
-        sets: &[Py<SetTest>],
+        Pathways(sets, source): &Pathways,
+        progress: &Progress,
         job: impl FnOnce(&Analysis) -> Result<T>,
     ) -> Result<T> {
         let mut analysis = self.analysis();
@@ -66,24 +68,41 @@ impl Subject {
         (analysis.lengths, analysis.length_files) = (table.as_ref(), length_files(lengths));
         (analysis.sets, analysis.set_files) =
             (sets.iter().map(|sets| &sets.get().0).collect(), &set_files);
+        if let Some(source) = source.as_ref().filter(|_| analysis.patterns().is_some()) {
+            analysis.test_patterns(&source.read()?, &Default::default(), progress)?;
+        }
         job(&analysis)
     }
 }
+
+/// Each comparison's tested sets, and the sets themselves where they were given.
+#[derive(FromPyObject)]
+pub struct Pathways(Vec<Py<SetTest>>, Option<Sets>);
 
 /// A figure as Plotly's JSON. `options` name its plot.
 #[pyfunction]
 pub fn draw(
     py: Python,
-    result: &Comparison,
+    subject: Subject,
     options: &str,
     lengths: Option<Lengths>,
+    sets: Pathways,
 ) -> PyResult<String> {
     let options: FigureOptions = bridge::options(options)?;
-    run(py, None, |_| {
-        let lengths = read_lengths(lengths.as_ref())?;
-        let plots = Plots::new(&result.0, &options)?.with_lengths(lengths.as_ref())?;
-        Ok(plots.draw(options.plots[0])?.to_json())
+    run(py, None, |progress| {
+        subject.with(lengths.as_ref(), &sets, progress, |analysis| {
+            Ok(analysis.draw(options.plots[0], &options)?.to_json())
+        })
     })
+}
+
+/// The digest as HTML.
+#[pyfunction]
+pub fn notebook(subject: Subject) -> String {
+    match subject {
+        Subject::One(result) => result.get().0.html(),
+        Subject::Many(batch) => batch.get().0.html(),
+    }
 }
 
 #[pyfunction]
@@ -103,11 +122,11 @@ pub fn write_report(
     subject: Subject,
     path: PathBuf,
     lengths: Option<Lengths>,
-    sets: Vec<Py<SetTest>>,
+    sets: Pathways,
     threads: Option<i64>,
 ) -> PyResult<()> {
     run(py, threads, |progress| {
-        subject.with(lengths.as_ref(), &sets, |analysis| {
+        subject.with(lengths.as_ref(), &sets, progress, |analysis| {
             write(&path, &analysis.files(), || analysis.report(progress))
         })
     })
@@ -120,13 +139,13 @@ pub fn write_figures(
     subject: Subject,
     folder: PathBuf,
     lengths: Option<Lengths>,
-    sets: Vec<Py<SetTest>>,
+    sets: Pathways,
     options: &str,
     threads: Option<i64>,
 ) -> PyResult<Vec<String>> {
     let options: FigureOptions = bridge::options(options)?;
     run(py, threads, |progress| {
-        subject.with(lengths.as_ref(), &sets, |analysis| {
+        subject.with(lengths.as_ref(), &sets, progress, |analysis| {
             let mut outputs = Outputs::new();
             let notes = analysis.stage_figures(&folder, &options, &mut outputs, progress)?;
             outputs.commit().map(|()| notes)
@@ -152,4 +171,4 @@ pub fn write_sets_report(py: Python, sets: &SetTest, path: PathBuf) -> PyResult<
     run(py, None, |progress| write(&path, files, || sets.report(files, progress)))
 }
 
-crate::bridge::exports!(classes: [], functions: [draw, draw_overlap, draw_set, draw_sets, write_figures, write_report, write_sets_report]);
+crate::bridge::exports!(classes: [], functions: [draw, draw_overlap, draw_set, draw_sets, notebook, write_figures, write_report, write_sets_report]);

@@ -6,11 +6,12 @@ use std::path::{Path, PathBuf};
 use rayon::prelude::*;
 
 use super::figure::{Figure, shorten};
-use super::plot::{self, FigureOptions, Plot, Plots};
+use super::plot::{FigureOptions, Overview, Plot, Plots};
 use super::report::Analysis;
 use crate::analysis::gene_sets::SetTest;
 use crate::base::error::{misuse, quoted, refuse};
 use crate::base::option::OptionName;
+use crate::base::pick;
 use crate::base::runtime::Progress;
 use crate::io::Outputs;
 use crate::{Error, Result};
@@ -30,24 +31,33 @@ impl FigureOptions {
                 folder.display()
             );
         }
-        let wants_sets = self.plots.iter().any(|plot| matches!(plot, GeneSets | GeneSet))
-            || !self.plot_sets.is_empty();
+        let wants_sets =
+            self.plots.iter().any(|plot| matches!(plot, GeneSets | GeneSet | Pathways))
+                || !self.plot_sets.is_empty();
         if wants_sets && !has_sets {
             misuse!([GENE_SETS], "a plot of gene sets needs {GENE_SETS}");
         }
-        let choices: [(_, _, &[Plot]); 12] = [
+        let choices: [(_, _, &[Plot]); 13] = [
             ("LABEL_GENES", !self.label_genes.is_empty(), &[Volcano, Ma]),
-            ("LABEL_TOP", self.label_top.is_some(), &[Volcano, Ma]),
+            ("LABEL_TOP", self.label_top.is_some(), &[Volcano, Ma, FoldChanges]),
             ("FIGURE_FDR", self.figure_fdr.is_some(), &[Volcano, Ma, Heatmap, ProbDe]),
             ("FIGURE_LFC", self.figure_lfc.is_some(), &[Volcano, Ma, Heatmap, ProbDe]),
             ("HEATMAP_GENES", !self.heatmap_genes.is_empty(), &[Heatmap]),
             ("HEATMAP_TOP", self.heatmap_top.is_some(), &[Heatmap]),
             ("HEATMAP_COLUMNS", !self.heatmap_columns.is_empty(), &[Heatmap]),
             ("HEATMAP_BY_GROUP", self.heatmap_by_group, &[Heatmap]),
-            ("PLOT_GENES", !self.plot_genes.is_empty(), &[Gene]),
+            ("PLOT_GENES", !self.plot_genes.is_empty(), &[Gene, Course]),
+            ("KEEP_COVARIATES", self.keep_covariates, &[Heatmap, Gene, Course]),
             ("PLOT_SETS", !self.plot_sets.is_empty(), &[GeneSet]),
             ("COLOR_BY", self.color_by.is_some(), &[Pca]),
-            ("COLORS", !self.colors.is_empty(), &[Volcano, Ma, Heatmap, ProbDe, GeneSets, GeneSet]),
+            (
+                "COLORS",
+                !self.colors.is_empty(),
+                &[
+                    Volcano, Ma, Heatmap, ProbDe, GeneSets, GeneSet, Calls, Upset, Patterns,
+                    Pathways,
+                ],
+            ),
         ];
         for (name, is_set, plots) in choices {
             if is_set
@@ -65,17 +75,18 @@ impl FigureOptions {
         Ok(())
     }
 
-    /// Each figure of a comparison: its plot, and the gene or set that was asked for.
+    /// Each figure: its plot, and the gene or set that was asked for.
     fn requests(&self, sets: Option<&SetTest>) -> Vec<(Plot, Option<&str>)> {
         let mut plots = self.plots.clone();
         if plots.is_empty() {
             plots.extend(USUAL.into_iter().chain(sets.map(|_| Plot::GeneSets)));
             let is_tested = sets.is_some_and(SetTest::is_competitive);
             plots.extend((is_tested || !self.plot_sets.is_empty()).then_some(Plot::GeneSet));
+            plots.extend(Plot::TOGETHER);
         }
         let each = |plot| {
             let names: &[String] = match plot {
-                Plot::Gene => &self.plot_genes,
+                Plot::Gene | Plot::Course => &self.plot_genes,
                 Plot::GeneSet => &self.plot_sets,
                 _ => &[],
             };
@@ -104,19 +115,35 @@ impl Analysis<'_> {
         progress: &Progress,
     ) -> Result<Vec<String>> {
         options.check_files(folder, !self.sets.is_empty())?;
-        let (plots, requests) =
-            (self.plots(options)?, options.requests(self.sets.first().copied()));
+        let (together, requests): (Vec<_>, Vec<_>) = options
+            .requests(self.sets.first().copied())
+            .into_iter()
+            .partition(|own| Plot::TOGETHER.contains(&own.0));
+        let is_asked = !options.plot_comparisons.is_empty()
+            || !options.plots.is_empty() && !together.is_empty();
+        let overview =
+            (is_asked || self.panel().is_ok()).then(|| Overview::new(self, options)).transpose()?;
+        let (mut notes, all) = (Vec::new(), self.names());
+        let shown = match &overview {
+            Some(overview) if !overview.chosen.is_empty() => overview.chosen.clone(),
+            _ if options.plots.is_empty() => self.detailed(),
+            _ if requests.is_empty() => Vec::new(),
+            _ => (0..all.len()).collect(),
+        };
+        if self.is_screen() && options.plots.is_empty() && options.plot_comparisons.is_empty() {
+            notes.push(format!("The {} comparisons that call most genes have figures of their own; --plot-comparisons chooses others.", shown.len()));
+        }
+        let (plots, names) = (self.plots(&shown, options)?, pick(&all, &shown));
         progress.stage("Drawing the figures", plots.len() * requests.len());
-        let names = self.names();
         let folders =
-            if self.batch.is_some() { file_names(names.clone()) } else { vec![String::new()] };
+            if self.batch.is_some() { pick(&file_names(all), &shown) } else { vec![String::new()] };
         let stem = |(plot, name): &(Plot, Option<&str>)| {
             name.map_or(plot.to_string(), |name| format!("{plot}_{name}"))
         };
         let (format, paper) = (options.figure_format.unwrap_or_default(), options.paper());
         let path = |within: &str, stem: &str| folder.join(within).join(format!("{stem}.{format}"));
 
-        let (mut files, mut notes): (Vec<(PathBuf, Vec<u8>)>, _) = (Vec::new(), Vec::new());
+        let mut files: Vec<(PathBuf, Vec<u8>)> = Vec::new();
         let draw = |&request: &(Plot, Option<&str>)| {
             let file = |plots: &Plots| {
                 progress.advance(1)?;
@@ -148,22 +175,31 @@ impl Analysis<'_> {
                 ));
             }
         }
-        if self.batch.is_some() && options.plots.is_empty() {
-            let overview = [
-                ("calls", plot::call_counts(&names, &self.results, options)?),
-                ("overlap", plot::shared_calls(&names, &self.results)),
-                (
-                    "pca",
-                    self.pooled(progress)?
-                        .cohort(self.results[0], options)?
-                        .draw(Plot::Pca, options.color_by.as_deref())?,
-                ),
-            ];
-            files.extend(
-                overview.map(|(stem, figure)| (path("", stem), figure.file(format, &paper))),
-            );
+        if let Some(overview) = overview {
+            let mut together = together;
+            match (self.batch, &options.plots[..]) {
+                (Some(_), []) => together.push((Plot::Pca, None)),
+                (None, []) => together.retain(|own| own.0 == Plot::Patterns),
+                _ => {}
+            }
+            let draw = |request: &(Plot, Option<&str>)| {
+                let figure = match request {
+                    (_, Some(gene)) => overview.courses(&[gene.to_string()]),
+                    (plot, None) => overview.draw(*plot),
+                };
+                figure.map(|figure| figure.file(format, &paper))
+            };
+            let drawn: Vec<_> = together.par_iter().map(draw).collect();
+            for (stem, outcome) in file_names(together.iter().map(stem).collect()).iter().zip(drawn)
+            {
+                match outcome {
+                    Ok(bytes) => files.push((path("", stem), bytes)),
+                    // Without calls, say, a usual figure has nothing to show.
+                    Err(Error::Input(_) | Error::Usage(_)) if options.plots.is_empty() => {}
+                    Err(error) => return Err(error),
+                }
+            }
         }
-
         stage(&files, &self.files(), outputs).map(|()| notes)
     }
 }

@@ -1,69 +1,100 @@
-//! Results as an Excel workbook: each comparison, then gene sets, samples and methods.
+//! Results as an Excel workbook: each comparison, then what they show together, the samples and the methods.
 
 use std::path::Path;
+use std::sync::Arc;
 
-use crate::analysis::batch::Batch;
+use crate::analysis::batch::{Batch, Patterns};
 use crate::analysis::compare::references;
 use crate::analysis::gene_sets::SetTest;
 use crate::base::folders::{file_names, without_folders};
 use crate::base::{group, pick};
 use crate::io::Outputs;
+use crate::math::order::ascending;
 use crate::model::normalize::SampleScaling;
-use crate::present::plot::SamplePlots;
+use crate::present::plot::{FigureOptions, SamplePlots};
 use crate::present::report::Analysis;
 use crate::present::samples::shared_columns;
 use crate::{Column, Comparison, Result, Table, Texts};
 
-/// Stages a comparison's table, with the other sheets if the path ends in `.xlsx`.
-pub fn stage_comparison(
-    outputs: &mut Outputs,
-    path: Option<&Path>,
-    result: &Comparison,
-    gene_sets: Option<&Analysis>,
-) -> Result<()> {
-    let Some(path) = path.filter(|path| Outputs::is_workbook(path)) else {
-        return outputs.table(path, &result.table);
-    };
-    let results = [(result.summary.comparison.heading(), result)];
-    outputs.workbook(path, &sheets(&results, None, gene_sets)?)
-}
-
-/// Stages a batch as one long table, or as a sheet for each comparison if the path ends in `.xlsx`.
-pub fn stage_batch(
-    outputs: &mut Outputs,
-    path: Option<&Path>,
-    batch: &Batch,
-    gene_sets: Option<&Analysis>,
-) -> Result<()> {
-    let Some(path) = path.filter(|path| Outputs::is_workbook(path)) else {
-        return outputs.table(path, &batch.table());
-    };
-    let results =
-        Vec::from_iter(batch.results.iter().map(|(labels, own)| (labels.join(", "), own)));
-    outputs.workbook(path, &sheets(&results, Some(overview(&results, batch)), gene_sets)?)
-}
+/// A screen's workbook lists so many of its called genes and gene sets at most, strongest first.
+const MOST_CALLS: usize = 200_000;
 
 type Named<'a> = (String, &'a Comparison);
 
-/// The comparisons come first, because most programs read only the first sheet.
-fn sheets(
-    results: &[Named],
-    overview: Option<Table>,
-    gene_sets: Option<&Analysis>,
-) -> Result<Vec<(String, Table)>> {
-    let is_batch = overview.is_some();
-    let others = [
-        ("Comparisons", overview),
-        ("Gene sets", gene_sets.and_then(Analysis::sets_table)),
-        ("Samples", Some(samples(results)?)),
-        ("Methods", Some(methods(results, gene_sets.map_or(&[], |own| &own.sets), is_batch))),
-    ];
-    let others = others.into_iter().filter_map(|(name, table)| Some((name.to_owned(), table?)));
-    Ok(results
-        .iter()
-        .map(|(name, result)| (name.clone(), result.table.clone()))
-        .chain(others)
-        .collect())
+impl Analysis<'_> {
+    /// Stages the table of results, which for many comparisons is one long one, or a workbook if the path ends in `.xlsx`.
+    pub fn stage_table(&self, outputs: &mut Outputs, path: Option<&Path>) -> Result<()> {
+        match (path.filter(|path| Outputs::is_workbook(path)), self.batch) {
+            (Some(path), _) => outputs.workbook(path, &self.sheets()?),
+            (None, Some(batch)) => outputs.table(path, &batch.table()),
+            (None, None) => outputs.table(path, &self.results[0].table),
+        }
+    }
+
+    /// The comparisons come first, because most programs read only the first sheet.
+    fn sheets(&self) -> Result<Vec<(String, Table)>> {
+        let results = Vec::from_iter(self.names().into_iter().zip(self.results.iter().copied()));
+        let own = |(name, result): Named| (name, sorted(&result.table, result.ranking()));
+        let mut sheets = Vec::from_iter(pick(&results, &self.detailed()).into_iter().map(own));
+        let screen = self.batch.filter(|_| self.is_screen());
+        let wide = match self.patterns().is_some() || self.results.len() > 1 {
+            true => Some(sorted(&self.readable_wide()?, self.panel()?.ranking())),
+            false => None,
+        };
+        let pattern_sets =
+            (!self.pattern_sets.is_empty()).then(|| Patterns::sets_table(&self.pattern_sets));
+        let sets = match screen.filter(|_| !self.sets.is_empty()) {
+            Some(batch) => Some(calls(batch, self.sets.iter().map(|sets| &sets.table))),
+            None => self.sets_table(),
+        };
+        let others = [
+            ("Comparisons", self.batch.map(|batch| overview(&results, batch))),
+            (
+                "Called genes",
+                screen.map(|batch| calls(batch, self.results.iter().map(|own| &own.table))),
+            ),
+            ("Side by side", wide),
+            ("Patterns", self.pattern_table()),
+            ("Gene sets of patterns", pattern_sets.map(|table| table.pick(&called(&table)))),
+            ("Gene sets", sets),
+            ("Samples", Some(samples(&results)?)),
+            ("Methods", Some(methods(&results, &self.sets, self.batch.is_some()))),
+        ];
+        sheets
+            .extend(others.into_iter().filter_map(|(name, table)| Some((name.to_owned(), table?))));
+        Ok(sheets)
+    }
+
+    /// What the digest says of a screen's workbook, which lacks most of its rows.
+    pub fn workbook_note(&self, path: Option<&Path>) -> Option<String> {
+        (self.is_screen() && path.is_some_and(Outputs::is_workbook)).then(|| {
+            format!(
+                "The workbook has a sheet for each of the {} comparisons that call most genes, and lists the calls of all. \
+                 For every row, write .parquet or .tsv.",
+                self.detailed().len()
+            )
+        })
+    }
+}
+
+/// A table with the rows of a ranking first, and the untested ones after them.
+fn sorted(table: &Table, mut ranking: Vec<usize>) -> Table {
+    ranking.extend(0..table.height());
+    table.pick(&pick(&ranking, &group(&ranking).0))
+}
+
+fn called(table: &Table) -> Vec<usize> {
+    let calls = table.flags("significant").unwrap_or_default();
+    (0..calls.len()).filter(|&row| calls[row]).collect()
+}
+
+/// The called rows of one table for each comparison, under its labels.
+fn calls<'a>(batch: &Batch, tables: impl Iterator<Item = &'a Table>) -> Table {
+    let tables = Vec::from_iter(tables.map(|table| table.pick(&called(table))));
+    let table = batch.stack(&Vec::from_iter(&tables));
+    let ranks = ["pvalue", "padj"].map(|name| ascending(table.numbers(name).unwrap_or_default()));
+    let rows = ranks.into_iter().find(|rows| !rows.is_empty()).unwrap_or_default();
+    table.pick(&rows[..rows.len().min(MOST_CALLS)])
 }
 
 /// Every comparison by its whole name, in the order of the sheets, and those that were not tested.
@@ -87,7 +118,7 @@ fn overview(results: &[Named], batch: &Batch) -> Table {
     );
     Table::default()
         .with("comparison", Vec::from_iter(names))
-        .with("samples", count(|result| result.summary.samples.used.len()))
+        .with("samples", count(Comparison::samples_compared))
         .with("tested", count(|result| result.summary.genes.tested))
         .with("up", count(|result| result.summary.genes.up))
         .with("down", count(|result| result.summary.genes.down))
@@ -97,7 +128,7 @@ fn overview(results: &[Named], batch: &Batch) -> Table {
 /// The samples of each comparison with their scaling, or of all at once where those are the same.
 pub(super) fn samples(results: &[Named]) -> Result<Table> {
     let own = |(_, result): &Named| {
-        let mut table = shared_columns(&SamplePlots::following(&result.study.sheet, result)?);
+        let mut table = shared_columns(&SamplePlots::of(result, &FigureOptions::default())?);
         let mut push = |name: &str, value: fn(&SampleScaling) -> f64| {
             if table.column(name).is_none() {
                 table.push(name, Vec::from_iter(result.summary.scaling_factors.iter().map(value)));
@@ -110,7 +141,19 @@ pub(super) fn samples(results: &[Named]) -> Result<Table> {
     };
     // Each table with the comparisons that have it. Those of one fit are neighbours.
     let mut tables: Vec<(Vec<&str>, Table)> = Vec::new();
-    for named in results {
+    for (index, named) in results.iter().enumerate() {
+        let is_same = |(_, last): &Named| {
+            let [own, last] = [named.1, last].map(|own| {
+                (Arc::as_ptr(&own.study), Arc::as_ptr(&own.sizes), &own.summary.comparison.columns)
+            });
+            own == last
+        };
+        if let (true, Some((names, _))) =
+            (results[..index].last().is_some_and(is_same), tables.last_mut())
+        {
+            names.push(&named.0);
+            continue;
+        }
         match (own(named)?, tables.last_mut()) {
             (table, Some((names, last))) if table == *last => names.push(&named.0),
             (table, _) => tables.push((vec![&named.0], table)),
@@ -165,12 +208,13 @@ pub(super) fn methods(results: &[Named], sets: &[&SetTest], is_batch: bool) -> T
         let mut add = |item: &'static str, text: String| {
             rows.push((name.as_str(), (item, without_folders(&text, &study.files))))
         };
+        summary.options.title.iter().for_each(|title| add("Title", title.clone()));
         add(
             "Comparison",
             format!("{}; {}.", summary.comparison.title, summary.comparison.direction),
         );
         summary.comparison.design.iter().for_each(|design| add("Design", design.clone()));
-        add("Significant", summary.calls.to_string());
+        add("Significant", result.rule());
         let (paragraph, sets) = (result.methods(), sets.get(index));
         let of_sets = sets.map(|sets| sets.methods());
         let works = references(&[&paragraph, of_sets.as_deref().unwrap_or("")].join(" "));

@@ -158,7 +158,8 @@ impl Direction {
             1 => words(0),
             rows => {
                 let each = crate::base::error::quoted((0..rows).map(|row| words(row).0));
-                let title = contrast.joint_title(terms).unwrap_or_else(|| format!("joint test of {each}"));
+                let title =
+                    contrast.joint_title(terms).unwrap_or_else(|| format!("joint test of {each}"));
                 (title, format!("log2FoldChange is the largest in size of {each}"))
             }
         };

@@ -11,7 +11,7 @@ flags! {
         /// The format of the figures [default: svg]
         #[arg(long, value_name = "FORMAT", requires = "figures")]
         figure_format: Option<Format>,
-        /// The plots to write [default: volcano,ma,heatmap,pca,gene, and those of any gene sets]
+        /// The plots to write [default: volcano,ma,heatmap,pca,gene, and those of any gene sets or of many comparisons]
         #[arg(long, value_name = "NAMES", value_delimiter = ',', requires = "figures")]
         plots: Vec<Plot>,
         /// The width in millimetres [default: 85]
@@ -53,6 +53,12 @@ flags! {
         /// A gene set to draw along the ranking of all genes. Repeatable [default: the strongest]
         #[arg(long, value_name = "SET", requires = "figures")]
         plot_sets: Vec<String>,
+        /// A comparison to draw, of many; the first two are set against each other. Repeatable [default: those that call most]
+        #[arg(long, value_name = "LABEL", requires = "figures")]
+        plot_comparisons: Vec<String>,
+        /// Leave the effects of subjects and covariates in the heat map and the plots of genes
+        #[arg(long, requires = "figures")]
+        keep_covariates: bool,
         /// The sheet column that colours the PCA [default: the groups compared]
         #[arg(long, value_name = "COLUMN", requires = "figures")]
         color_by: Option<String>,

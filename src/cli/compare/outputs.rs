@@ -5,13 +5,11 @@ use std::path::{Path, PathBuf};
 use clap::{ArgGroup, Args};
 
 use super::figures::FigureFlags;
-use crate::analysis::batch::Panel;
 use crate::analysis::gene_sets::Catalog;
 use crate::base::runtime::Progress;
 use crate::cli::enrich::{SetFlags, read_table};
 use crate::io::{Outputs, gmt};
 use crate::present::report::Analysis;
-use crate::present::workbook;
 use crate::study::genes::Collection;
 use crate::{Result, Table};
 
@@ -96,14 +94,22 @@ impl OutputFlags {
         let found = catalog
             .as_ref()
             .map_or(Ok(Vec::new()), |catalog| analysis.test_sets(catalog, progress))?;
-        let analysis = Analysis {
+        let mut analysis = Analysis {
             sets: found.iter().collect(),
             set_files: &known.set_files,
             lengths: known.lengths.as_ref(),
             length_files: self.gene_lengths.as_slice(),
             ..analysis
         };
+        let output = self.output.as_deref();
+        if self.report.is_some()
+            || self.figures.is_some()
+            || output.is_some_and(Outputs::is_workbook)
+        {
+            analysis.test_patterns(&known.sets, &self.sets.options(), progress)?;
+        }
         let mut digest = analysis.sets_digest();
+        digest.extend(analysis.workbook_note(output).map(|note| format!("\n  Note     {note}")));
         let mut outputs = Outputs::new();
         if let Some(folder) = &self.figures {
             let notes = analysis.stage_figures(
@@ -121,9 +127,7 @@ impl OutputFlags {
             outputs.bytes(path, analysis.summary().as_bytes())?;
         }
         if let Some(path) = &self.wide_output {
-            let panel =
-                analysis.batch.map_or_else(|| Panel::of(first), |batch| Ok(batch.panel()))?;
-            outputs.table(Some(path), &panel.wide(panel.patterns().as_ref())?)?;
+            outputs.table(Some(path), analysis.wide()?)?;
         }
         if let Some(path) = &self.sets_output
             && let Some(sets) = analysis.sets_table()
@@ -137,17 +141,7 @@ impl OutputFlags {
             };
             outputs.table(Some(path), &scores)?;
         }
-        match analysis.batch {
-            Some(batch) => {
-                workbook::stage_batch(&mut outputs, self.output.as_deref(), batch, Some(&analysis))?
-            }
-            None => workbook::stage_comparison(
-                &mut outputs,
-                self.output.as_deref(),
-                first,
-                Some(&analysis),
-            )?,
-        }
+        analysis.stage_table(&mut outputs, output)?;
         progress.advance(0)?;
         outputs.commit().map(|()| digest)
     }

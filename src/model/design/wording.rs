@@ -19,10 +19,14 @@ impl Contrast {
         self.simple_words(row, terms, condition).unwrap_or_else(|| {
             let [high, low] = [1.0, -1.0].map(|sign| side(terms, &self.sums[row], sign));
             match (high, low) {
-                (Some(high), Some(low)) => {
-                    (format!("{high} vs {low}"), format!("positive means higher in {high} than in {low}"))
-                }
-                _ => (self.labels[row].clone(), format!("positive means that {} is above zero", self.labels[row])),
+                (Some(high), Some(low)) => (
+                    format!("{high} vs {low}"),
+                    format!("positive means higher in {high} than in {low}"),
+                ),
+                _ => (
+                    self.labels[row].clone(),
+                    format!("positive means that {} is above zero", self.labels[row]),
+                ),
             }
         })
     }
@@ -30,7 +34,12 @@ impl Contrast {
     /// The same if the difference has a simple shape.
     ///
     /// The effect of the `condition`, or else of the last variable, is said to depend on the others.
-    fn simple_words(&self, row: usize, terms: &Terms, condition: Option<&str>) -> Option<(String, String)> {
+    fn simple_words(
+        &self,
+        row: usize,
+        terms: &Terms,
+        condition: Option<&str>,
+    ) -> Option<(String, String)> {
         let mut parts = self.parts(row, terms)?;
         parts.sort_by_key(|(variable, _)| Some(&*terms.variables[*variable].column) == condition);
         let (fixed, mut changing): (Vec<_>, Vec<_>) =
@@ -167,7 +176,8 @@ impl Contrast {
 /// The cells that a sum of levels weighs with this sign, such as `the mean of fat and sugar`.
 fn side(terms: &Terms, sum: &super::contrast::Sum, sign: f64) -> Option<String> {
     let cells = Vec::from_iter(sum.iter().filter(|(_, weight)| sign * **weight > 0.0));
-    let is_mean = cells.iter().all(|(_, weight)| (weight.abs() * cells.len() as f64 - 1.0).abs() < 1e-6);
+    let is_mean =
+        cells.iter().all(|(_, weight)| (weight.abs() * cells.len() as f64 - 1.0).abs() < 1e-6);
     let name = |(settings, weight): &(&Vec<(usize, Setting)>, &f64)| {
         let is_level = settings.iter().all(|(_, setting)| *setting != Setting::Slope);
         let levels = settings.iter().map(|&(variable, setting)| spell(terms, variable, setting));

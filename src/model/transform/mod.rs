@@ -1,5 +1,6 @@
 //! Values for plots, clustering and machine learning, whose noise is the same at every abundance.
 
+mod backfit;
 mod effects;
 mod trend;
 
@@ -7,6 +8,7 @@ use std::f64::consts::LOG2_E;
 
 use rayon::prelude::*;
 
+pub use backfit::{Adjustment, Effect};
 pub use effects::{are_confounded, contrasts, remove_effect};
 pub use trend::Trend;
 pub(crate) use trend::evenly;

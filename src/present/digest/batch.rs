@@ -16,17 +16,20 @@ const FEW: usize = 10;
 impl Batch {
     /// The user's title, or else what was compared.
     pub(crate) fn title(&self) -> String {
+        self.results[0].1.summary.options.title.clone().unwrap_or_else(|| self.question())
+    }
+
+    /// What was compared.
+    pub(crate) fn question(&self) -> String {
         let summary = &self.results[0].1.summary;
         let (first, made) = (&summary.comparison, self.results.len());
         let all = || self.results.iter().map(|(labels, own)| (labels, &own.summary.comparison));
         let is_each_target = all().all(|(labels, own)| {
             own.target.as_ref() == labels.last() && own.reference == first.reference
         });
-        let question = match (&summary.options.title, &summary.options.condition, &first.reference)
-        {
-            (Some(title), ..) => return title.clone(),
+        let question = match (&summary.options.condition, &first.reference) {
             _ if all().all(|(_, own)| own.title == first.title) => first.title.clone(),
-            (_, Some(column), Some(level)) if is_each_target => format!("Each {column} vs {level}"),
+            (Some(column), Some(level)) if is_each_target => format!("Each {column} vs {level}"),
             _ if self.failures.is_empty() => format!("{} comparisons", thousands(made)),
             _ => format!("{made} of {} comparisons", made + self.failures.len()),
         };
@@ -47,13 +50,9 @@ impl Batch {
     /// How many comparisons call genes, and how many genes, in a sentence.
     pub(crate) fn answer(&self) -> String {
         let panel = self.panel();
-        let mut is_called = vec![false; panel.genes.len()];
-        for calls in (0..self.results.len()).map(|index| panel.calls(index)) {
-            is_called.iter_mut().zip(&*calls).for_each(|(any, call)| *any |= call);
-        }
         let (rule, total) = (panel.results[0].rule(), thousands(self.results.len()));
         let callers = panel.results.iter().filter(|own| own.summary.genes.significant > 0).count();
-        let genes = match is_called.iter().filter(|&&call| call).count() {
+        let genes = match panel.called_anywhere().iter().filter(|&&call| call).count() {
             0 => return format!("No gene is called at {rule} in any of the comparisons."),
             1 => "1 gene is".to_owned(),
             genes => format!("{} genes are", thousands(genes)),
@@ -120,9 +119,8 @@ impl Batch {
         let row = |index: usize| {
             let (labels, result) = &self.results[index];
             let genes = result.summary.genes;
-            let compared = result.summary.samples.groups.values().map(Vec::len).sum();
-            let samples = if compared > 0 { compared } else { result.summary.samples.used.len() };
-            let counts = [genes.up, genes.down, genes.tested, samples].map(|own| own.to_string());
+            let counts = [genes.up, genes.down, genes.tested, result.samples_compared()]
+                .map(|own| own.to_string());
             let title = has_titles.then(|| title(index).clone());
             labels.iter().cloned().chain(title).chain(counts).collect()
         };

@@ -15,11 +15,6 @@ const TOP_GENES_IN_NOTEBOOKS: usize = 10;
 const MOST_GROUPS: usize = 8;
 
 impl Comparison {
-    /// The user's title, or else what was compared.
-    pub(crate) fn title(&self) -> String {
-        self.summary.options.title.clone().unwrap_or_else(|| self.summary.comparison.heading())
-    }
-
     /// How many genes differ, in one sentence.
     pub(crate) fn answer(&self) -> String {
         let summary = &self.summary;
@@ -54,6 +49,14 @@ impl Comparison {
     /// The other notes, with the warnings.
     pub(crate) fn main_notes(&self) -> Vec<String> {
         self.summary.notes.iter().filter(|own| !self.model_notes().contains(own)).cloned().collect()
+    }
+
+    /// The samples of the groups compared. Others may inform the fit.
+    pub(crate) fn samples_compared(&self) -> usize {
+        match self.summary.samples.groups.values().map(Vec::len).sum() {
+            0 => self.summary.samples.used.len(),
+            samples => samples,
+        }
     }
 
     /// The groups compared with their sizes, such as `3 control, 3 treated`.

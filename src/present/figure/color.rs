@@ -24,18 +24,24 @@ pub const GREY: Color = Color(0xB4BAC2);
 pub const INK: Color = Color(0x1F2933);
 /// The paper.
 pub const WHITE: Color = Color(0xFFFFFF);
-/// Okabe and Ito's colours, which colour-blind readers can tell apart, then three of Paul Tol's.
-pub const PALETTE: [Color; 10] = [
+/// Okabe and Ito's colours, which colour-blind readers can tell apart, among others of Paul Tol's.
+pub const PALETTE: [Color; 16] = [
     BLUE,
     RED,
     GREEN,
     Color(0xCC79A7),
     Color(0xE69F00),
     Color(0x56B4E9),
-    Color(0x000000),
     Color(0x882255),
     Color(0x999933),
     Color(0x332288),
+    Color(0x000000),
+    Color(0xDDCC77),
+    Color(0x117733),
+    Color(0xAA4499),
+    Color(0x44AA99),
+    Color(0xFFAABB),
+    Color(0x663333),
 ];
 
 impl Color {

@@ -42,6 +42,8 @@ pub enum Link {
     },
     /// The sample of each point, or none at a break in a line.
     Samples(Vec<Option<usize>>),
+    /// The samples whose geometric mean each point is, or none at a break.
+    Means(Vec<Vec<usize>>),
     /// The fitted curve of this number.
     Curve(usize),
 }
@@ -94,6 +96,8 @@ pub struct Mark {
     pub(super) x: Vec<f64>,
     pub(super) y: Vec<f64>,
     pub(super) name: String,
+    /// What its name stands under in the legend.
+    pub(super) heading: String,
     pub(super) color: Color,
     /// Numbers that colour the parts one by one, in place of `color`.
     pub(super) shades: Option<(Vec<f64>, Ramp)>,
@@ -106,12 +110,13 @@ pub struct Mark {
 
 impl Mark {
     fn new(shape: Shape, x: Vec<f64>, y: Vec<f64>, size: f64) -> Self {
-        let (name, text) = Default::default();
+        let (name, heading, text) = Default::default();
         Self {
             shape,
             x,
             y,
             name,
+            heading,
             color: INK,
             shades: None,
             opacity: 1.0,
@@ -193,6 +198,12 @@ impl Mark {
     #[must_use]
     pub fn name(self, name: impl Into<String>) -> Self {
         Self { name: name.into(), ..self }
+    }
+
+    /// Puts its name under this heading, such as the column whose level it is.
+    #[must_use]
+    pub fn under(self, heading: impl Into<String>) -> Self {
+        Self { heading: heading.into(), ..self }
     }
 
     /// Sets its colour.

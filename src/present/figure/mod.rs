@@ -24,10 +24,12 @@ pub use file::{Format, Paper};
 pub use mark::{Link, Mark, Symbol, Transform};
 pub use text::{abridge, compact, number, shorten, thousands};
 
+use crate::base::group;
 use axis::{Side, Span};
 
 /// The height of an ordinary panel, in lines of text.
 const PANEL_LINES: f64 = 20.0;
+const LONGEST_HEADING: usize = 76;
 
 /// A plot: a grid of panels, in which each column has an x axis and each row a y axis.
 ///
@@ -38,6 +40,8 @@ pub struct Figure {
     pub title: String,
     /// How to read it.
     pub caption: String,
+    /// What a reader must know even where the caption is not shown. It stands under the title.
+    note: String,
     /// From left to right, each with its width relative to the first.
     columns: Vec<(Axis, f64)>,
     /// From the bottom up, each with its height in lines of text.
@@ -51,9 +55,39 @@ impl Figure {
         Self {
             title: title.into(),
             caption: caption.into(),
+            note: String::new(),
             columns: vec![(Axis::hidden(), 1.0)],
             rows: vec![(Axis::hidden(), PANEL_LINES)],
             marks: Vec::new(),
+        }
+    }
+
+    /// The first panels of figures that share an x axis, from the top down, each `lines` high under its title.
+    pub fn headed(figures: Vec<Self>, lines: f64) -> Self {
+        let mut all = Self { rows: Vec::new(), marks: Vec::new(), ..figures[0].clone() };
+        let spans = figures.iter().map(|figure| figure.span(Side::X, 0).low);
+        let left = spans.fold(f64::INFINITY, f64::min);
+        for Self { title, mut rows, marks, .. } in figures.into_iter().rev() {
+            let heading =
+                Mark::words_after(vec![left], vec![0.5], vec![shorten(&title, LONGEST_HEADING)]);
+            all = all.above(rows.swap_remove(0).0, lines, marks);
+            all = all.above(Axis::hidden().range(0.0, 1.0), 1.0, [heading]);
+        }
+        all
+    }
+
+    /// Adds a line under the title.
+    #[must_use]
+    pub fn note(self, note: impl Into<String>) -> Self {
+        Self { note: note.into(), ..self }
+    }
+
+    /// The note and the caption.
+    pub fn full_caption(&self) -> String {
+        if self.note.is_empty() {
+            self.caption.clone()
+        } else {
+            format!("{}. {}", self.note, self.caption)
         }
     }
 
@@ -121,7 +155,7 @@ impl Figure {
             let gap = match side {
                 _ if index == 0 => 0.0,
                 Side::X => 0.01,
-                Side::Y if axis.has_numbers() => 1.2,
+                Side::Y if axis.has_numbers() => 0.8,
                 Side::Y => 0.25,
             };
             let start = end + gap;
@@ -132,10 +166,15 @@ impl Figure {
         (places.iter().map(|place| place.map(|edge| edge / end)).collect(), end)
     }
 
-    /// The marks that the legend names: the first of each name.
-    fn legend(&self) -> Vec<usize> {
-        let (firsts, _) = crate::base::group(self.marks.iter().map(|mark| &mark.name));
-        firsts.into_iter().filter(|&index| !self.marks[index].name.is_empty()).collect()
+    /// The marks that the legend names, which are the first of each name, heading by heading.
+    fn legend(&self) -> Vec<Vec<usize>> {
+        let (mut firsts, _) = group(self.marks.iter().map(|mark| (&mark.heading, &mark.name)));
+        firsts.retain(|&index| !self.marks[index].name.is_empty());
+        firsts.sort_by_key(|&index| self.marks[index].heading.is_empty());
+        let (headings, places) = group(firsts.iter().map(|&index| &self.marks[index].heading));
+        let mut parts = vec![Vec::new(); headings.len()];
+        firsts.iter().zip(places).for_each(|(&index, place)| parts[place].push(index));
+        parts
     }
 }
 

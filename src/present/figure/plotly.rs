@@ -15,7 +15,7 @@ const SMALL_FONT: f64 = 10.0;
 const USUAL_PANEL_WIDTH: f64 = 460.0;
 const WIDEST_ROW_NAME: f64 = 190.0;
 const TOP_MARGIN: usize = 34;
-const TITLE_HEIGHT: usize = 60;
+const TITLE_HEIGHT: usize = 70;
 /// Beyond this many, the names along an x axis show only on hover.
 const MOST_NAMED: usize = 36;
 /// Beyond this many points, a browser needs WebGL, which Plotly saves as a bitmap.
@@ -35,8 +35,8 @@ impl Figure {
     pub fn to_json(&self) -> String {
         let mut figure = self.plotly(false);
         let heading = json!({
-            "title": {"text": text(&self.title)},
-            "meta": {"caption": self.caption},
+            "title": {"text": text(&self.title), "subtitle": {"text": text(&self.note)}},
+            "meta": {"caption": self.full_caption()},
             "height": self.height() + TITLE_HEIGHT,
             "margin": {"t": TOP_MARGIN + TITLE_HEIGHT},
         });
@@ -51,7 +51,10 @@ impl Figure {
 
     fn plotly(&self, on_page: bool) -> Value {
         let (mut data, mut shapes, mut annotations) = (Vec::new(), Vec::new(), Vec::new());
-        let legend = self.legend();
+        let parts = self.legend();
+        let (legend, heading) = (parts.concat(), |part: &Vec<usize>| &self.marks[part[0]].heading);
+        // Plotly sets headings over their entries, so several of them need a column.
+        let is_upright = parts.iter().filter(|part| !heading(part).is_empty()).count() > 1;
         let points: usize = self.marks.iter().map(|mark| mark.x.len()).sum();
         let scatter = if points > MOST_VECTOR_POINTS && !on_page { "scattergl" } else { "scatter" };
         for (index, mark) in self.marks.iter().enumerate() {
@@ -59,8 +62,13 @@ impl Figure {
                 Shape::Rule(_) | Shape::Branches => shapes.push(shape(mark)),
                 Shape::Text { .. } | Shape::Callouts => annotations.extend(self.annotations(mark)),
                 _ => {
-                    let mut trace = self.trace(mark, scatter, on_page);
-                    trace["showlegend"] = legend.contains(&index).into();
+                    let mut trace = self.trace(mark, scatter, on_page, is_upright);
+                    let rank = legend.iter().position(|&own| own == index);
+                    merge(&mut trace, json!({"showlegend": rank.is_some(), "legendrank": rank}));
+                    if is_upright && parts.iter().any(|part| part[0] == index) {
+                        let title = if mark.heading.is_empty() { " " } else { &mark.heading };
+                        trace["legendgrouptitle"] = json!({"text": text(title)});
+                    }
                     data.push(trace);
                 }
             }
@@ -69,6 +77,12 @@ impl Figure {
             "template": theme(), "shapes": shapes, "annotations": annotations, "barmode": "overlay",
             "showlegend": !legend.is_empty(),
         });
+        layout["legend"] = match parts.first() {
+            _ if is_upright => json!({
+                "orientation": "v", "x": 1.02, "y": 1, "yanchor": "top", "traceorder": "grouped", "tracegroupgap": 0, "font": {"size": 11},
+            }),
+            first => json!({"title": {"text": first.map(|part| text(heading(part)))}}),
+        };
         for (side, letter, other) in [(Side::X, 'x', "y"), (Side::Y, 'y', "x")] {
             for (band, domain) in self.shares(side).0.into_iter().enumerate() {
                 let mut axis = self.axis(side, band);
@@ -134,7 +148,7 @@ impl Figure {
         settings
     }
 
-    fn trace(&self, mark: &Mark, scatter: &str, on_page: bool) -> Value {
+    fn trace(&self, mark: &Mark, scatter: &str, on_page: bool, has_side_legend: bool) -> Value {
         let [column, row] = mark.panel;
         let axes = [&self.columns[column].0, &self.rows[row].0];
         let mut trace = json!({
@@ -143,9 +157,10 @@ impl Figure {
         });
         let mut set = |more| merge(&mut trace, more);
         if !mark.name.is_empty()
-            && self.marks.iter().filter(|other| other.name == mark.name).count() > 1
+            && (has_side_legend
+                || self.marks.iter().filter(|other| other.name == mark.name).count() > 1)
         {
-            set(json!({"legendgroup": mark.name}));
+            set(json!({"legendgroup": format!("{} {}", mark.heading, mark.name)}));
         }
         match &mark.link {
             Some(Link::Genes { rows, .. }) if on_page => {
@@ -171,7 +186,10 @@ impl Figure {
         // Plotly would lay a second key over the first, and bars show their numbers on hover.
         let has_key = mark.key().is_some() && !matches!(mark.shape, Shape::Bars(_));
         let scale = mark.shades.as_ref().map(|(_, ramp)| {
-            let bar = json!({"title": {"text": text(&ramp.title), "side": "right"}, "thickness": 10, "outlinewidth": 0, "len": 150, "lenmode": "pixels"});
+            let mut bar = json!({"title": {"text": text(&ramp.title), "side": "right"}, "thickness": 10, "outlinewidth": 0, "len": 150, "lenmode": "pixels"});
+            if has_side_legend {
+                merge(&mut bar, json!({"orientation": "h", "len": 220, "x": 0, "xanchor": "left", "y": 1, "yanchor": "bottom", "ypad": 2}));
+            }
             json!({"colorscale": ramp.stops().collect::<Vec<_>>(), "showscale": has_key, "colorbar": bar})
         });
         let mut marker = scale.clone().unwrap_or_else(|| json!({"color": mark.color}));

@@ -48,7 +48,9 @@ impl Plots<'_> {
         let (weakest, _) = extent(
             self.ranking.iter().filter(|&&row| passing[row]).map(|&row| cloud.values[1][row]),
         );
-        if weakest.is_finite() {
+        // After borrowing, no one p-value parts the called genes from the rest.
+        let has_threshold = weakest.is_finite() && self.result.summary.fdr_column() == "padj";
+        if has_threshold {
             let rule = self
                 .options
                 .figure_fdr
@@ -65,7 +67,7 @@ impl Plots<'_> {
                 Axis::linear(format!("−log10 {name}")).with_zero(),
             )
             .marks(self.calls(&cloud)?)
-            .marks(weakest.is_finite().then(|| Mark::rule_at_y(weakest)))
+            .marks(has_threshold.then(|| Mark::rule_at_y(weakest)))
             .marks(self.size_limits().map(Mark::rule_at_x))
             .mark(self.callouts(&cloud)?))
     }

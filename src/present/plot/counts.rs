@@ -1,52 +1,45 @@
 //! The counts of one gene, laid out by the design.
 
-use super::Plots;
 use super::groups::{Group, LONGEST_NAME, in_order};
-use crate::present::figure::{Axis, Figure, Link, Mark, abridge, extent};
+use super::levels::Levels;
+use super::{Cohort, Plots, SamplePlots};
+use crate::Result;
+use crate::present::figure::{Axis, Figure, INK, Link, Mark, abridge, extent};
 
 const CURVE_POINTS: usize = 41;
+
+/// The places and heights of a fitted curve.
+pub(crate) type Curve = (Vec<f64>, Vec<f64>);
+
+/// Where a gene's plot puts each sample.
+struct Strips {
+    axis: Axis,
+    places: Vec<f64>,
+    groups: Vec<Group>,
+    /// The factor that the shapes of the points stand for.
+    shaped: Option<Levels>,
+    means: Vec<Mark>,
+    are_joined: bool,
+}
 
 impl Plots<'_> {
     /// The counts of the gene in this row.
     pub fn gene(&self, row: usize) -> Figure {
-        let plots = &self.cohort.plots;
-        let counts = self.result.sizes.normalized(&self.result.study.counts.values, row);
-        let heights: Vec<_> = counts.map(|count| count + 1.0).collect();
-        let (axis, places, groups) = match &plots.number {
-            Some((column, values)) => (Axis::linear(column), values.clone(), plots.groups()),
-            None => self.strips(),
-        };
-        let ordered = |mut samples: Vec<usize>| {
-            samples.sort_by(|&a, &b| places[a].total_cmp(&places[b]));
-            samples
-        };
-        // Lines follow an individual within each colour if they can, and else from colour to colour.
-        let within: Vec<_> = groups.iter().map(|group| ordered(group.samples.clone())).collect();
-        let lines = (plots.factors.len() > 1 || plots.number.is_some())
-            .then(|| plots.pair_lines(&within, &places, &heights))
-            .flatten()
-            .or_else(|| plots.pair_lines(&[ordered(in_order(&groups))], &places, &heights));
-        let curves = self.curves(row);
-        let mut caption = "Each point is a sample.".to_owned();
-        if let (Some(_), Some(column)) = (&lines, &plots.pair) {
-            caption += &format!(" Grey lines join samples of the same {column}.");
-        }
-        if !curves.is_empty() {
-            caption += " The thick line is the model's fit.";
-        }
-        let curve = |(index, ((x, y), group)): (usize, (_, &Group))| {
-            Mark::line(x, y).color(group.color).size(2.5).link(Link::Curve(index))
-        };
-        Figure::new(self.label(row), caption)
-            .axes(axis, Axis::log("Normalised count + 1"))
-            .lines(18.0)
-            .marks(lines)
-            .marks(curves.into_iter().zip(&groups).enumerate().map(curve))
-            .marks(groups.iter().map(|group| plots.points(group, &places, &heights)))
+        self.cohort.gene(self.label(row), row, self.curves(row))
+    }
+
+    /// The same for each of these genes, or else for the strongest.
+    pub(super) fn genes(&self, genes: &[String]) -> Result<Figure> {
+        Ok(stacked(self.wanted(genes)?.into_iter().map(|row| self.gene(row)).collect()))
+    }
+
+    /// The rows of these genes, or else of the strongest.
+    pub(super) fn wanted(&self, genes: &[String]) -> Result<Vec<usize>> {
+        if genes.is_empty() { Ok(vec![self.ranking[0]]) } else { self.find_all(genes) }
     }
 
     /// Each group's fitted normalised count + 1 along the design's number, if it has one.
-    pub(crate) fn curves(&self, row: usize) -> Vec<(Vec<f64>, Vec<f64>)> {
+    pub(crate) fn curves(&self, row: usize) -> Vec<Curve> {
         let plots = &self.cohort.plots;
         let (Some((_, values)), Some(curves)) = (&plots.number, &self.curves) else {
             return Vec::new();
@@ -59,40 +52,161 @@ impl Plots<'_> {
             let fitted = curves.at(row, group.samples[0], &held, &x).ok()?;
             Some((x, fitted.iter().map(|count| count + 1.0).collect()))
         };
-        plots.groups().iter().map(curve).collect::<Option<_>>().unwrap_or_default()
+        plots.compared(&plots.factors).iter().map(curve).collect::<Option<_>>().unwrap_or_default()
+    }
+}
+
+impl Cohort<'_> {
+    /// A gene's normalised count + 1 in each sample, without the effects of subjects and covariates.
+    pub fn heights(&self, row: usize) -> Vec<f64> {
+        let counts = self.sizes.normalized(&self.study.counts.values, row);
+        if self.removed.is_empty() {
+            return counts.map(|count| count + 1.0).collect();
+        }
+        let mut logs = Vec::from_iter(counts.map(f64::ln_1p));
+        self.adjustment.apply(&mut logs);
+        logs.into_iter().map(f64::exp).collect()
     }
 
-    /// One strip for each level of the factor with most levels. Other factors lie side by side within it.
-    fn strips(&self) -> (Axis, Vec<f64>, Vec<Group>) {
-        let plots = &self.cohort.plots;
+    /// The samples that a gene's plot shows.
+    pub fn plotted(&self) -> Vec<usize> {
+        let mut samples = in_order(&self.plots.compared(&self.plots.factors));
+        samples.sort_unstable();
+        samples
+    }
+
+    /// Would the two give the same [`heights`](Self::heights) for the same samples?
+    pub fn is_like(&self, other: &Self) -> bool {
+        self.study.counts.samples == other.study.counts.samples
+            && self.sizes.effective() == other.sizes.effective()
+            && self.removed == other.removed
+            && (self.removed.is_empty() || self.adjustment == other.adjustment)
+            && self.plotted() == other.plotted()
+            && self.study.counts.values == other.study.counts.values
+    }
+
+    /// The counts of the gene in this row, with any fitted curve of each group.
+    pub(super) fn gene(&self, name: &str, row: usize, curves: Vec<Curve>) -> Figure {
+        let (plots, heights) = (&self.plots, self.heights(row));
+        let Strips { axis, places, groups, shaped, means, are_joined } = match &plots.number {
+            Some((column, values)) => Strips {
+                axis: Axis::linear(column),
+                places: values.clone(),
+                groups: plots.compared(&plots.factors),
+                shaped: plots.factors.get(1).cloned(),
+                means: Vec::new(),
+                are_joined: false,
+            },
+            None => self.strips(&heights),
+        };
+        let ordered = |mut samples: Vec<usize>| {
+            samples.sort_by(|&a, &b| places[a].total_cmp(&places[b]));
+            samples
+        };
+        // Lines follow an individual within each colour if they can, and else from colour to colour.
+        let within: Vec<_> = groups.iter().map(|group| ordered(group.samples.clone())).collect();
+        let lines = (plots.factors.len() > 1 || plots.number.is_some())
+            .then(|| plots.pair_lines(&within, &places, &heights))
+            .flatten()
+            .or_else(|| plots.pair_lines(&[ordered(in_order(&groups))], &places, &heights))
+            .filter(|_| self.draws_subjects);
+        let mut caption = "Each point is a sample.".to_owned();
+        if let (Some(_), Some(column)) = (&lines, &plots.pair) {
+            caption += &format!(" Grey lines join samples of the same {column}.");
+        }
+        caption += match (curves.is_empty(), means.is_empty(), are_joined) {
+            (false, ..) => " The thick line is the model's fit.",
+            (_, true, _) => "",
+            (.., true) => " The thick line joins the means, taken on the log scale.",
+            (.., false) => " Dashes are the means, taken on the log scale.",
+        };
+        let curve = |(index, ((x, y), group)): (usize, (_, &Group))| {
+            Mark::line(x, y).color(group.color).size(2.5).link(Link::Curve(index))
+        };
+        let figure = Figure::new(name, caption)
+            .axes(axis, Axis::log("Normalised count + 1"))
+            .lines(18.0)
+            .marks(lines)
+            .marks(means)
+            .marks(curves.into_iter().zip(&groups).enumerate().map(curve))
+            .marks(groups.iter().map(|group| plots.points(group, &places, &heights)))
+            .marks(shaped.iter().flat_map(SamplePlots::shapes));
+        self.noting_adjustment(figure)
+    }
+
+    /// One strip for each level of a series, or else of the factor with most levels. Other factors lie side by side within it.
+    fn strips(&self, heights: &[f64]) -> Strips {
+        let plots = &self.plots;
         let mut factors = plots.factors.clone();
-        factors.sort_by_key(|levels| std::cmp::Reverse(levels.len()));
+        factors.sort_by_key(|own| std::cmp::Reverse((own.is_series && own.len() > 2, own.len())));
         let (main, others) = factors.split_at(factors.len().min(1));
-        let mut groups = plots.groups_of(if others.is_empty() { main } else { others });
+        let (mut groups, main) =
+            (plots.compared(if others.is_empty() { main } else { others }), main.first());
         let lanes = if others.is_empty() { 1 } else { groups.len() };
-        let mut places = vec![0.0; plots.sheet.samples().len()];
+        let level = |sample: usize| main.map_or(0, |levels| levels.factor.codes[sample]);
+        let (title, names) = main.map_or(("", vec!["all samples".to_owned()]), |own| {
+            (
+                &own.column,
+                abridge(&own.factor.levels[..own.rest.unwrap_or(own.len())], LONGEST_NAME),
+            )
+        });
+        let is_followed = self.draws_subjects && plots.has_paired_question;
+        let are_joined = names.len() > 2 && main.is_some_and(|own| own.is_series || is_followed);
+        // Courses are easier to compare where they lie nearly above each other.
+        let width = if are_joined && lanes > 1 { 0.4 } else { 0.8 } / lanes as f64;
+        let middle = |lane: usize| width * ((lane % lanes) as f64 + 0.5 - lanes as f64 / 2.0);
+        let mut places = vec![0.0; heights.len()];
         for (lane, group) in groups.iter().enumerate() {
-            let middle = 0.8 * (((lane % lanes) as f64 + 0.5) / lanes as f64 - 0.5);
-            let spread = if group.samples.len() > 30 { 0.5 } else { 0.26 } / lanes as f64;
+            let spread = width * if group.samples.len() > 30 { 0.62 } else { 0.33 };
             for (index, &sample) in group.samples.iter().enumerate() {
                 // Multiples of the golden ratio spread points evenly, and an individual keeps one offset.
                 let step = plots.subjects.as_ref().map_or(index, |subjects| subjects.codes[sample]);
-                let level = main.first().map_or(0, |levels| levels.factor.codes[sample]);
-                places[sample] = level as f64
-                    + middle
-                    + spread * ((0.5 + step as f64 * 0.618_034).fract() - 0.5);
+                let offset = spread * ((0.5 + step as f64 * 0.618_034).fract() - 0.5);
+                places[sample] = level(sample) as f64 + middle(lane) + offset;
             }
         }
+        let mean = |lane: usize| {
+            let (mut samples, color) = match others {
+                [] => (in_order(&groups), INK),
+                _ => (groups[lane].samples.clone(), groups[lane].color),
+            };
+            samples.sort_by_key(|&sample| level(sample));
+            let (mut x, mut members) = (Vec::new(), Vec::new());
+            for own in samples.chunk_by(|&a, &b| level(a) == level(b)) {
+                let centre = level(own[0]) as f64 + middle(lane);
+                let ends: &[f64] = if are_joined { &[0.0] } else { &[-0.4, 0.4, f64::NAN] };
+                x.extend(ends.iter().map(|end| centre + end * width));
+                members.extend(
+                    ends.iter().map(|end| if end.is_nan() { Vec::new() } else { own.to_vec() }),
+                );
+            }
+            let log_mean = |own: &Vec<usize>| {
+                (own.iter().map(|&sample| heights[sample].ln()).sum::<f64>() / own.len() as f64)
+                    .exp()
+            };
+            Mark::line(x, members.iter().map(log_mean).collect())
+                .color(color)
+                .link(Link::Means(members))
+        };
+        let means = (0..lanes).map(mean).collect();
         if others.is_empty() {
             // The axis names them.
             groups.iter_mut().for_each(|group| group.name.clear());
         }
-        let (title, names) = main.first().map_or(("", vec!["all samples".to_owned()]), |levels| {
-            (&levels.column, abridge(&levels.factor.levels, LONGEST_NAME))
-        });
         let axis = Axis::linear(title)
             .range(-0.5, names.len() as f64 - 0.5)
             .ticks((0..).map(f64::from).zip(names));
-        (axis, places, groups)
+        Strips { axis, places, groups, shaped: others.get(1).cloned(), means, are_joined }
     }
+}
+
+/// The plots of several genes as one figure.
+pub(super) fn stacked(mut genes: Vec<Figure>) -> Figure {
+    if genes.len() == 1 {
+        return genes.remove(0);
+    }
+    let title = format!("Counts of {} genes", genes.len());
+    let mut figure = Figure::headed(genes, 8.0);
+    figure.title = title;
+    figure
 }

@@ -60,7 +60,7 @@ impl<'a> Plots<'a> {
     pub(super) fn passing(&self) -> Result<Vec<bool>> {
         let Some(level) = self.options.figure_fdr else { return Ok(self.called().to_vec()) };
         Ok(self
-            .column("padj", "a false discovery rate")?
+            .column(self.result.summary.fdr_column(), "a false discovery rate")?
             .iter()
             .map(|&value| value < level)
             .collect())

@@ -1,12 +1,13 @@
 //! The groups that samples are coloured and ordered by, which follow the design.
 
-use super::levels::Levels;
+use std::sync::Arc;
+
+use super::FigureOptions;
+use super::design::{subject_columns, subjects};
+use super::levels::{Levels, Scheme};
 use crate::base::folders::sample_names;
 use crate::base::pick;
-use crate::model::design::Terms;
-use crate::present::figure::{
-    Axis, Color, GREY, INK, Link, Mark, PALETTE, Symbol, abridge, thousands,
-};
+use crate::present::figure::{Axis, Color, GREY, INK, Link, Mark, Symbol, abridge, thousands};
 use crate::study::{Factor, Sheet};
 use crate::{Comparison, Result};
 
@@ -20,6 +21,8 @@ const MOST_IN_LEGEND: usize = 24;
 pub(super) struct Group {
     /// Its name in the legend, if it is to be there.
     pub name: String,
+    /// The columns that its name comes from.
+    pub heading: String,
     pub samples: Vec<usize>,
     pub color: Color,
     pub symbol: Symbol,
@@ -39,81 +42,41 @@ pub struct SamplePlots<'a> {
     /// The column that names the individuals.
     pub(super) pair: Option<String>,
     pub(super) subjects: Option<Factor>,
-    pub(super) palette: Vec<Color>,
+    /// Whether the question is asked within each of them.
+    pub(super) has_paired_question: bool,
+    pub(super) scheme: Arc<Scheme>,
 }
 
 impl<'a> SamplePlots<'a> {
     /// Samples are grouped by the column `condition`, and lines join those that agree in `pair`.
     pub fn new(sheet: &'a Sheet, condition: Option<&str>, pair: Option<&str>) -> Result<Self> {
+        let plain = Self::plain(sheet, Arc::default());
         Ok(Self {
-            sheet,
-            names: sample_names(sheet.samples()),
-            factors: Vec::from_iter(
-                condition.map(|column| Levels::new(sheet, column, &[])).transpose()?,
-            ),
-            number: None,
-            covariates: Vec::new(),
+            factors: Vec::from_iter(condition.map(|column| plain.levels(column)).transpose()?),
             pair: pair.map(str::to_owned),
-            subjects: pair.map(|column| sheet.factor(column)).transpose()?,
-            palette: PALETTE.into(),
+            subjects: pair.and_then(|name| subjects(sheet, name)),
+            ..plain
         })
     }
 
-    /// Follows the design of a result, whose columns the sheet has.
-    pub(crate) fn following(sheet: &'a Sheet, result: &Comparison) -> Result<Self> {
-        let summary = &result.summary;
-        let first = [&summary.comparison.reference, &summary.comparison.target];
-        let first: Vec<_> = first.into_iter().flatten().map(String::as_str).collect();
-        let (recorded, options) = (&summary.comparison, &summary.options);
-        let (mut roles, mut tested) = (recorded.columns.clone(), recorded.tested_columns.clone());
-        // Results stored by version 0.1.0 do not list their columns.
-        if tested.is_empty() {
-            let terms = Terms::new(sheet, options.specification(), &mut Default::default());
-            roles = terms.map(|terms| terms.roles()).unwrap_or_default();
-            let is_asked = |column: &&String| {
-                options.condition.as_ref() == Some(column)
-                    || recorded.contrast.iter().any(|text| text.contains(*column))
-            };
-            tested = roles.columns().filter(is_asked).cloned().collect();
-        }
-        let mut plots =
-            Self::new(sheet, None, roles.subject.as_deref().or(options.pair.as_deref()))?;
-        let first = [&first[..], &Vec::from_iter(options.question.reference.as_deref())].concat();
-        for column in tested.iter().filter(|column| !roles.numbers.contains(column)) {
-            plots.factors.push(Levels::new(sheet, column, &first)?);
-        }
-        if let Some(column) = tested.iter().find(|column| roles.numbers.contains(column)) {
-            plots.number = Some((column.clone(), sheet.numbers(column)?));
-        }
-        if plots.pair.is_none() {
-            let block = roles
-                .factors
-                .iter()
-                .filter(|column| !tested.contains(column))
-                .find_map(|column| Some((column.clone(), plots.as_blocks(column)?)));
-            (plots.pair, plots.subjects) = block.unzip();
-        }
-        let is_new = |column: &&String| plots.columns().all(|own| own != *column);
-        let others = roles.factors.iter().chain(&roles.numbers).filter(is_new);
-        plots.covariates =
-            others.map(|column| (column.clone(), roles.numbers.contains(column))).collect();
-        Ok(plots)
+    /// Follows the design of one result.
+    pub(crate) fn of(result: &'a Comparison, options: &FigureOptions) -> Result<Self> {
+        let scheme = Scheme::new(&[result], None, options)?.into();
+        Ok(Self::following(&result.study.sheet, &[result], None, scheme))
     }
 
-    /// A column as the individuals, if each of its levels has at most one sample of each group and time.
-    fn as_blocks(&self, column: &str) -> Option<Factor> {
-        let factor = self.sheet.factor(column).ok()?;
-        let visit = |sample: usize| {
-            let levels =
-                Vec::from_iter(self.factors.iter().map(|levels| levels.factor.codes[sample]));
-            (
-                factor.codes[sample],
-                levels,
-                self.number.as_ref().map(|(_, values)| values[sample].to_bits()),
-            )
-        };
-        let samples = factor.codes.len();
-        (crate::base::group((0..samples).map(visit)).0.len() == samples).then_some(factor)
+    pub(super) fn plain(sheet: &'a Sheet, scheme: Arc<Scheme>) -> Self {
+        Self {
+            sheet,
+            names: sample_names(sheet.samples()),
+            factors: Vec::new(),
+            number: None,
+            covariates: Vec::new(),
+            pair: None,
+            subjects: None,
+            has_paired_question: false,
+            scheme,
+        }
     }
 
     /// The design's columns but that of the individuals, each with whether it holds numbers.
@@ -127,39 +90,57 @@ impl<'a> SamplePlots<'a> {
 
     /// All the design's columns.
     pub(crate) fn columns(&self) -> impl Iterator<Item = &str> {
-        self.roles().map(|(column, _)| column).chain(self.pair.as_deref())
+        let subjects = self.pair.iter().flat_map(|name| subject_columns(self.sheet, name));
+        self.roles().map(|(column, _)| column).chain(subjects)
     }
 
-    /// One group for each combination of these factors that has samples.
+    /// One group for each combination of these factors that has samples, in the colour of its first level.
     pub(super) fn groups_of(&self, factors: &[Levels]) -> Vec<Group> {
         let cell = |&sample: &usize| {
             Vec::from_iter(factors.iter().map(|levels| levels.factor.codes[sample]))
         };
         let mut samples = self.by_number();
         samples.sort_by_cached_key(cell);
-        let members: Vec<_> = samples.chunk_by(|a, b| cell(a) == cell(b)).collect();
-        let name = |own: &&[usize]| {
-            let labels =
-                factors.iter().zip(cell(&own[0])).map(|(levels, level)| levels.label(level));
-            labels.collect::<Vec<_>>().join(", ")
+        let first = factors.first().filter(|first| first.len() <= MOST_IN_LEGEND);
+        let names = first.map(|first| abridge(&first.factor.levels, 2 * LONGEST_NAME));
+        let group = |own: &[usize]| {
+            let level = cell(&own[0]).first().copied().unwrap_or(0);
+            Group {
+                name: names.as_ref().map_or(String::new(), |names| names[level].clone()),
+                heading: first.map_or(String::new(), |first| first.column.clone()),
+                samples: own.to_vec(),
+                color: factors.first().map_or(self.scheme.plain(), |first| first.colors[level]),
+                symbol: Symbol::Circle,
+            }
         };
-        let names = abridge(&Vec::from_iter(members.iter().map(name)), 2 * LONGEST_NAME);
-        let group = |(index, (name, own)): (usize, (String, &&[usize]))| Group {
-            name: if members.len() > MOST_IN_LEGEND { String::new() } else { name },
-            samples: own.to_vec(),
-            color: self.color(index),
-            // There are twice as many colours as symbols, so the symbols shift in each round of colours.
-            symbol: Symbol::nth(index + index / self.palette.len()),
-        };
-        names.into_iter().zip(&members).enumerate().map(group).collect()
+        samples.chunk_by(|a, b| cell(a) == cell(b)).map(group).collect()
     }
 
     pub(super) fn groups(&self) -> Vec<Group> {
         self.groups_of(&self.factors)
     }
 
-    pub(super) fn color(&self, index: usize) -> Color {
-        self.palette[index % self.palette.len()]
+    /// The same without the samples of levels that are too many to show, and with any second factor as shapes.
+    pub(super) fn compared(&self, factors: &[Levels]) -> Vec<Group> {
+        let is_compared = |&sample: &usize| {
+            self.factors.iter().all(|own| own.rest != Some(own.factor.codes[sample]))
+        };
+        let mut groups = self.groups_of(factors);
+        for group in &mut groups {
+            let shape = factors.get(1).map_or(0, |second| second.factor.codes[group.samples[0]]);
+            group.symbol = Symbol::nth(shape);
+            group.samples.retain(is_compared);
+        }
+        groups.retain(|group| !group.samples.is_empty());
+        groups
+    }
+
+    /// Entries for the legend alone, which say what each shape stands for.
+    pub(super) fn shapes(levels: &Levels) -> impl Iterator<Item = Mark> {
+        abridge(&levels.factor.levels, LONGEST_NAME).into_iter().enumerate().map(|(level, name)| {
+            let entry = Mark::points(vec![f64::NAN], vec![f64::NAN]).symbol(Symbol::nth(level));
+            entry.name(name).under(&levels.column).color(INK.mix(GREY, 0.5))
+        })
     }
 
     /// All samples, ascending in the design's number if it has one.
@@ -169,16 +150,6 @@ impl<'a> SamplePlots<'a> {
             samples.sort_by(|&a, &b| values[a].total_cmp(&values[b]));
         }
         samples
-    }
-
-    /// The groups with about `most` samples at most, spread evenly through each.
-    pub(super) fn shown(&self, most: usize) -> Vec<Group> {
-        let (mut groups, total) = (self.groups(), self.sheet.samples().len());
-        for Group { samples, .. } in groups.iter_mut().filter(|_| total > most) {
-            let kept = (samples.len() * most / total).max(3).min(samples.len());
-            *samples = (0..kept).map(|step| samples[step * samples.len() / kept]).collect();
-        }
-        groups
     }
 
     /// These samples by name. Its title says if they are not all.
@@ -194,6 +165,7 @@ impl<'a> SamplePlots<'a> {
     pub(super) fn points(&self, group: &Group, x: &[f64], y: &[f64]) -> Mark {
         Mark::points(pick(x, &group.samples), pick(y, &group.samples))
             .name(&group.name)
+            .under(&group.heading)
             .color(group.color)
             .symbol(group.symbol)
             .size(if x.len() > MANY { 5.0 } else { 8.0 })
@@ -219,11 +191,21 @@ impl<'a> SamplePlots<'a> {
         };
         let lines = Mark::line(along(x), along(y))
             .name(format!("same {}", self.pair.as_ref()?))
-            .color(GREY.mix(INK, 0.1))
+            .color(GREY)
             .size(0.8);
         let lines = lines.opacity(if x.len() > MANY { 0.35 } else { 0.8 });
         (!path.is_empty()).then(|| lines.link(Link::Samples(path)))
     }
+}
+
+/// The groups with about `most` samples at most, spread evenly through each.
+pub(super) fn thinned(mut groups: Vec<Group>, most: usize) -> Vec<Group> {
+    let total = in_order(&groups).len();
+    for Group { samples, .. } in groups.iter_mut().filter(|_| total > most) {
+        let kept = (samples.len() * most / total).max(3).min(samples.len());
+        *samples = (0..kept).map(|step| samples[step * samples.len() / kept]).collect();
+    }
+    groups
 }
 
 /// The samples, group after group.

@@ -2,16 +2,14 @@
 
 use nalgebra::DMatrix;
 
-use super::groups::{LONGEST_NAME, MANY, SamplePlots, in_order};
+use super::groups::{LONGEST_NAME, MANY, SamplePlots, in_order, thinned};
 use super::levels::Levels;
 use super::{Plots, centre};
 use crate::base::error::refuse;
 use crate::base::pick;
 use crate::math::cluster::{Tree, average_linkage, distances};
 use crate::model::transform::vst;
-use crate::present::figure::{
-    Axis, Color, Figure, INK, Mark, Ramp, WHITE, extent, number, shorten,
-};
+use crate::present::figure::{Axis, Figure, INK, Mark, Ramp, WHITE, extent, number, shorten};
 use crate::{Matrix, Result};
 
 const DEFAULT_TOP: usize = 30;
@@ -20,7 +18,7 @@ const MOST_COLUMNS: usize = 300;
 /// With more genes than this, rows get thinner and lose their names.
 const MOST_NAMED_GENES: usize = 100;
 const MOST_BARS: usize = 5;
-const MOST_LEVELS_IN_LEGEND: usize = 10;
+const MOST_LEVELS_IN_LEGEND: usize = 12;
 /// Colours end at this many standard deviations.
 const Z_LIMIT: f64 = 2.0;
 
@@ -43,9 +41,11 @@ impl Plots<'_> {
         } else {
             (self.find_all(&options.heatmap_genes)?, "Chosen genes", "")
         };
-        let samples = in_order(&plots.shown(MOST_COLUMNS));
-        let mut scores = vst(&self.result.study.counts.values, &self.result.sizes, &rows)?
-            .select_columns(&samples);
+        let samples = in_order(&thinned(plots.compared(&plots.factors), MOST_COLUMNS));
+        let mut values = vst(&self.result.study.counts.values, &self.result.sizes, &rows)?;
+        let width = values.width();
+        values.values_mut().chunks_mut(width).for_each(|gene| self.cohort.adjustment.apply(gene));
+        let mut scores = values.select_columns(&samples);
         for gene in scores.values_mut().chunks_mut(samples.len()) {
             let deviation = (centre(gene) / (samples.len() - 1) as f64).sqrt().max(1e-9);
             gene.iter_mut().for_each(|value| *value /= deviation);
@@ -88,7 +88,7 @@ impl Plots<'_> {
                 .map(|column| plots.bar(column, plots.is_number(column), &samples))
                 .collect::<Result<_>>()?,
         };
-        Ok(crowned(figure, bars, &columns, &plots.palette))
+        Ok(crowned(self.cohort.noting_adjustment(figure), bars, &columns))
     }
 }
 
@@ -116,7 +116,7 @@ impl SamplePlots<'_> {
     }
 
     fn pairwise(&self, figure: Figure, values: &Matrix, correlate: bool) -> Figure {
-        let samples = in_order(&self.shown(MANY));
+        let samples = in_order(&thinned(self.groups(), MANY));
         let mut points = DMatrix::from_row_slice(
             values.height(),
             samples.len(),
@@ -145,7 +145,7 @@ impl SamplePlots<'_> {
             .axes(self.axis(&samples), Axis::names("", pick(&self.names, &samples), LONGEST_NAME))
             .lines(0.85 * samples.len().clamp(18, 30) as f64)
             .mark(Mark::tiles(samples.len(), cells.data.into(), ramp));
-        crowned(figure, self.design_bars(&samples).unwrap_or_default(), &tree, &self.palette)
+        crowned(figure, self.design_bars(&samples).unwrap_or_default(), &tree)
     }
 
     fn design_bars(&self, samples: &[usize]) -> Result<Vec<Bar>> {
@@ -169,8 +169,7 @@ impl SamplePlots<'_> {
 }
 
 /// Puts the bars and the samples' tree above a heat map.
-fn crowned(mut figure: Figure, bars: Vec<Bar>, tree: &Tree, palette: &[Color]) -> Figure {
-    let mut colors = palette.iter().cycle();
+fn crowned(mut figure: Figure, bars: Vec<Bar>, tree: &Tree) -> Figure {
     let cells = |places: Vec<usize>, text| {
         Mark::bars(places.iter().map(|&place| place as f64).collect(), vec![1.0; places.len()])
             .size(1.0)
@@ -194,13 +193,22 @@ fn crowned(mut figure: Figure, bars: Vec<Bar>, tree: &Tree, palette: &[Color]) -
                 )
             }
             Bar::Levels(levels) => {
-                let level = |(level, &color): (usize, &Color)| {
-                    let (places, label) = (levels.factor.samples(level), levels.label(level));
-                    let mark =
-                        cells(places.clone(), vec![label.clone(); places.len()]).color(color);
-                    if levels.len() > MOST_LEVELS_IN_LEGEND { mark } else { mark.name(label) }
+                let level = |(level, name): (usize, &String)| {
+                    let places =
+                        Some(levels.factor.samples(level)).filter(|own| !own.is_empty())?;
+                    let text = vec![format!("{}: {name}", levels.column); places.len()];
+                    let name = if levels.len() > MOST_LEVELS_IN_LEGEND { "" } else { name };
+                    Some(
+                        cells(places, text)
+                            .color(levels.colors[level])
+                            .name(name)
+                            .under(&levels.column),
+                    )
                 };
-                (&levels.column, (0..levels.len()).zip(colors.by_ref()).map(level).collect())
+                (
+                    &levels.column,
+                    levels.factor.levels.iter().enumerate().filter_map(level).collect(),
+                )
             }
         };
         let axis = Axis::linear("").range(0.0, 1.0).ticks([(0.5, shorten(column, LONGEST_NAME))]);

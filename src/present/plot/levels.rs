@@ -1,78 +1,176 @@
-//! The order and the names of a sheet column's levels.
+//! The order and the colours of levels, which are the same in every figure of an analysis.
 
-use crate::Result;
-use crate::study::{Factor, Sheet};
+use super::FigureOptions;
+use super::design::asked;
+use crate::base::{group, pick};
+use crate::present::figure::{Color, GREY, PALETTE, Ramp};
+use crate::study::{Arrangement, Factor, Order, Sheet};
+use crate::{Comparison, Result};
 
-/// Levels that mean nothing without the name of their column.
-const ANSWERS: [&str; 12] =
-    ["yes", "no", "y", "n", "true", "false", "+", "-", "pos", "neg", "high", "low"];
-/// Units of time, and their length in hours.
-const UNITS: [(&[&str], f64); 4] = [
-    (&["min", "mins", "minutes"], 1.0 / 60.0),
-    (&["h", "hr", "hrs", "hour", "hours", "hpi"], 1.0),
-    (&["d", "day", "days", "dpi"], 24.0),
-    (&["w", "wk", "week", "weeks"], 168.0),
-];
+/// A series of so many levels runs from dark to light.
+const SHADED: std::ops::RangeInclusive<usize> = 3..=6;
 
 /// A sheet column as categories, in the order in which plots show them.
 #[derive(Clone)]
 pub(super) struct Levels {
     pub column: String,
     pub factor: Factor,
+    pub colors: Vec<Color>,
+    /// Whether their order means something, as that of times does.
+    pub is_series: bool,
+    /// The level that stands for all that are not compared, where those are too many to show.
+    pub rest: Option<usize>,
+}
+
+/// The order and the colours of each column's levels.
+#[derive(Clone)]
+pub(crate) struct Scheme {
+    columns: Vec<Coloured>,
+    orders: Vec<Order>,
+    palette: Vec<Color>,
+    /// How many colours of the palette are the user's, and how many are taken.
+    chosen: usize,
+    taken: usize,
+    has_shades: bool,
+}
+
+#[derive(Clone)]
+struct Coloured {
+    column: String,
+    order: Arrangement,
+    colors: Vec<Color>,
+}
+
+impl Default for Scheme {
+    fn default() -> Self {
+        let (columns, orders, palette) = (Vec::new(), Vec::new(), PALETTE.into());
+        Self { columns, orders, palette, chosen: 0, taken: 0, has_shades: false }
+    }
+}
+
+impl Scheme {
+    /// For the columns that these comparisons use. `by` names the groups that they were made in.
+    pub fn new(results: &[&Comparison], by: Option<&str>, options: &FigureOptions) -> Result<Self> {
+        let mut scheme = Self {
+            orders: results[0].summary.options.order.clone(),
+            palette: options.palette()?,
+            chosen: options.group_colors.len(),
+            ..Self::default()
+        };
+        // The comparisons of a screen share one sheet.
+        let sheets = results.iter().map(|result| &result.study.sheet);
+        let mut sheets = Vec::from_iter(sheets);
+        sheets.dedup_by(|a, b| std::ptr::eq(*a, *b) || a == b);
+        let (roles, tested) = asked(results);
+        let recoloured = options.color_by.iter().filter(|_| scheme.chosen > 0);
+        let columns = (recoloured.chain(&tested).map(String::as_str).chain(by)).chain(
+            roles
+                .factors
+                .iter()
+                .chain(&options.color_by)
+                .chain(&options.heatmap_columns)
+                .map(String::as_str),
+        );
+        for column in Vec::from_iter(columns) {
+            if scheme.find(column).is_some() || roles.numbers.iter().any(|own| own == column) {
+                continue;
+            }
+            let cells = match by == Some(column) {
+                true => results.iter().flat_map(|own| &own.summary.comparison.within).collect(),
+                false => Vec::from_iter(sheets.iter().flat_map(|own| own.column(column)).flatten()),
+            };
+            let mut options = results.iter().map(|result| &result.summary.options);
+            let asking = options.find(|own| own.condition.as_deref() == Some(column));
+            let stated = results.iter().map(|result| &result.summary.comparison);
+            let baseline = stated
+                .filter(|own| own.tested_columns == [column])
+                .find_map(|own| own.baseline.as_deref());
+            let first = asking.and_then(|own| own.question.reference.as_deref()).or(baseline);
+            scheme.add(column, Arrangement::new(column, cells, &scheme.orders, first));
+        }
+        Ok(scheme)
+    }
+
+    fn add(&mut self, column: &str, order: Arrangement) {
+        let count = order.levels.len();
+        let is_shaded = order.is_series
+            && SHADED.contains(&count)
+            && !self.has_shades
+            && self.taken >= self.chosen;
+        let ramp = Ramp::sequential("", (0.0, count as f64 - 0.8));
+        let color = |level: usize| match is_shaded {
+            true => ramp.at(level as f64),
+            false => self.palette[(self.taken + level) % self.palette.len()],
+        };
+        let colors = (0..count).map(color).collect();
+        self.has_shades |= is_shaded;
+        // Of very many levels, a plot picks out the two that it compares.
+        self.taken += if is_shaded {
+            0
+        } else if count > PALETTE.len() {
+            2
+        } else {
+            count
+        };
+        self.columns.push(Coloured { column: column.to_owned(), order, colors });
+    }
+
+    fn find(&self, column: &str) -> Option<&Coloured> {
+        self.columns.iter().find(|own| own.column == column)
+    }
+
+    /// The colour of samples that fall in no groups.
+    pub(super) fn plain(&self) -> Color {
+        self.palette[0]
+    }
+
+    /// A column of a sheet that the scheme was made for. One that it has not met gets the first colours.
+    pub(super) fn levels(&self, sheet: &Sheet, column: &str) -> Result<Levels> {
+        let Factor { levels, codes } = sheet.factor(column)?;
+        let Some(Coloured { order, colors, .. }) = self.find(column) else {
+            let mut fresh =
+                Self { columns: Vec::new(), taken: 0, has_shades: false, ..self.clone() };
+            fresh.add(column, Arrangement::new(column, sheet.column(column)?, &self.orders, None));
+            return fresh.levels(sheet, column);
+        };
+        let places = order.places();
+        let places = Vec::from_iter(levels.iter().map(|level| places[level.as_str()]));
+        let mut present = places.clone();
+        present.sort_unstable();
+        let code = |&code: &usize| present.partition_point(|&place| place < places[code]);
+        Ok(Levels {
+            column: column.to_owned(),
+            factor: Factor {
+                levels: pick(&order.levels, &present),
+                codes: codes.iter().map(code).collect(),
+            },
+            colors: pick(colors, &present),
+            is_series: order.is_series,
+            rest: None,
+        })
+    }
 }
 
 impl Levels {
-    /// A series such as times or doses ascends. Other levels follow those that are to come `first`.
-    pub fn new(sheet: &Sheet, column: &str, first: &[&str]) -> Result<Self> {
-        let Factor { levels, codes } = sheet.factor(column)?;
-        let keys: Vec<_> = levels.iter().map(|level| split(level)).collect();
-        let is_series =
-            keys.iter().all(|(words, numbers)| !numbers.is_empty() && *words == keys[0].0);
-        let place =
-            |level: usize| first.iter().position(|name| !is_series && *name == levels[level]);
-        let key = |level: usize| (place(level).unwrap_or(first.len()), &keys[level]);
-        let mut order: Vec<_> = (0..levels.len()).collect();
-        order.sort_by(|&a, &b| key(a).partial_cmp(&key(b)).expect("the numbers are not NaN"));
-        let mut ranks = vec![0; order.len()];
-        order.iter().enumerate().for_each(|(rank, &level)| ranks[level] = rank);
-        let factor = Factor {
-            levels: crate::base::pick(&levels, &order),
-            codes: crate::base::pick(&ranks, &codes),
-        };
-        Ok(Self { column: column.to_owned(), factor })
-    }
-
-    /// A level as a legend names it: `treated`, but `time: 24` and `infected: no`.
-    pub fn label(&self, level: usize) -> String {
-        let is_bare =
-            |name: &String| name.parse::<f64>().is_ok() || ANSWERS.contains(&&*name.to_lowercase());
-        let levels = &self.factor.levels;
-        if levels.iter().any(is_bare) {
-            format!("{}: {}", self.column, levels[level])
-        } else {
-            levels[level].clone()
-        }
-    }
-
     pub fn len(&self) -> usize {
         self.factor.levels.len()
     }
-}
 
-/// A level's words and its numbers, so that `day 2` comes before `day 10`, and `30min` before `2h`.
-fn split(level: &str) -> (String, Vec<f64>) {
-    let level = level.to_lowercase();
-    let is_numeral = |letter: char| letter.is_ascii_digit() || letter == '.';
-    let words = level.replace(is_numeral, "");
-    let mut numbers: Vec<f64> =
-        level.split(|letter| !is_numeral(letter)).flat_map(str::parse).collect();
-    let unit = words.trim_matches([' ', '_', '-']);
-    let hours = UNITS.iter().find(|(names, _)| names.contains(&unit)).map(|(_, hours)| *hours);
-    match (&mut numbers[..], hours.or(unit.is_empty().then_some(1.0))) {
-        ([number], Some(hours)) => {
-            *number *= if level.starts_with('-') { -hours } else { hours };
-            (String::new(), numbers)
+    /// Where there are more levels than colours, only the `compared` ones, and the rest as one in grey.
+    pub fn focused(self, compared: &[&str]) -> Self {
+        let place = |name: &&str| self.factor.levels.iter().position(|level| level == name);
+        let kept = Vec::from_iter(pick(compared, &group(compared).0).iter().filter_map(place));
+        if self.len() <= PALETTE.len() || !(1..PALETTE.len()).contains(&kept.len()) {
+            return self;
         }
-        _ => (words, numbers),
+        let code = |code: &usize| kept.iter().position(|own| own == code).unwrap_or(kept.len());
+        let levels = [pick(&self.factor.levels, &kept), vec!["others".to_owned()]].concat();
+        Self {
+            factor: Factor { levels, codes: self.factor.codes.iter().map(code).collect() },
+            colors: [&self.colors[..kept.len()], &[GREY]].concat(),
+            is_series: false,
+            rest: Some(kept.len()),
+            ..self
+        }
     }
 }

@@ -4,25 +4,33 @@ mod batch;
 mod bayes;
 mod calls;
 mod counts;
+mod design;
 mod genes;
 mod groups;
 mod heatmap;
 mod levels;
 mod options;
+mod overview;
+mod patterns;
 mod poisson;
+mod pooled;
 mod samples;
 mod selection;
 mod sets;
 mod usage;
 
-pub use batch::{Pooled, call_counts, shared_calls};
 pub use groups::SamplePlots;
+pub(crate) use levels::Scheme;
 pub use options::{FigureOptions, Plot};
+pub use overview::Overview;
 pub use poisson::agreement;
+use pooled::Pooled;
 pub(crate) use samples::Cohort;
 pub use selection::overlap;
 pub use sets::set_along_ranking;
 pub(crate) use usage::SharePlots;
+
+use std::sync::Arc;
 
 use super::figure::Figure;
 use crate::analysis::compare::Curves;
@@ -59,13 +67,19 @@ impl<'a> Plots<'a> {
     /// The plots of a result.
     pub fn new(result: &'a Comparison, options: &'a FigureOptions) -> Result<Self> {
         options.check()?;
+        Self::with_scheme(result, options, Scheme::new(&[result], None, options)?.into())
+    }
+
+    /// The same in the colours that other comparisons have too.
+    pub(crate) fn with_scheme(
+        result: &'a Comparison,
+        options: &'a FigureOptions,
+        scheme: Arc<Scheme>,
+    ) -> Result<Self> {
         let (ranking, study) = (result.ranking(), &*result.study);
-        let plots = SamplePlots {
-            palette: options.palette()?,
-            ..SamplePlots::following(&study.sheet, result)?
-        };
+        let plots = SamplePlots::following(&study.sheet, &[result], None, scheme);
         let curves = plots.number.as_ref().and_then(|(column, _)| result.curves(column));
-        let cohort = Cohort { study, sizes: &result.sizes, rows: ranking.clone(), plots };
+        let cohort = Cohort::new(study, &result.sizes, ranking.clone(), plots, options);
         Ok(Self {
             result,
             options,
@@ -94,7 +108,7 @@ impl<'a> Plots<'a> {
         Ok(Self { sets, ..self })
     }
 
-    /// Draws a plot, or says what this result lacks for it. Of several genes or sets, it draws the first.
+    /// Draws a plot, or says what this result lacks for it. Of several sets, it draws the first.
     pub fn draw(&self, plot: Plot) -> Result<Figure> {
         match plot {
             Plot::Volcano => self.volcano(),
@@ -105,14 +119,7 @@ impl<'a> Plots<'a> {
                 self.cohort.draw(plot, self.options.color_by.as_deref())
             }
             Plot::Heatmap => self.heatmap(),
-            Plot::Gene => {
-                let row = self
-                    .options
-                    .plot_genes
-                    .first()
-                    .map_or(Ok(self.ranking[0]), |gene| self.find(gene))?;
-                Ok(self.gene(row))
-            }
+            Plot::Gene => self.genes(&self.options.plot_genes),
             Plot::GeneSets => self.gene_sets(),
             Plot::GeneSet => self.gene_set(self.options.plot_sets.first().map(String::as_str)),
             Plot::Dispersion => self.dispersion(),
@@ -123,6 +130,7 @@ impl<'a> Plots<'a> {
             Plot::ProbDe => self.probabilities(),
             Plot::Fdr => self.fdr(),
             Plot::Differences => self.differences(),
+            _ => self.lacks("several comparisons, as --each-target, --contrasts and --by make"),
         }
     }
 

@@ -12,7 +12,7 @@ pub(super) const MOST_HEATMAP_GENES: usize = 1000;
 const MOST_LABELS: usize = 100;
 
 choice! {
-    /// A plot of one comparison.
+    /// A plot of one comparison, or of many together.
     Plot {
         /// Evidence against fold change
         Volcano = "volcano",
@@ -54,7 +54,34 @@ choice! {
         Fdr = "fdr",
         /// The differences with both fits (compound-poisson)
         Differences = "differences",
+        /// The numbers of genes that many comparisons call
+        Calls = "calls",
+        /// The calls that each two comparisons share
+        Overlap = "overlap",
+        /// The commonest combinations of calls, with their directions
+        Upset = "upset",
+        /// One comparison's fold changes against another's
+        FoldChanges = "fold_changes",
+        /// The profiles of the patterns of response
+        Patterns = "patterns",
+        /// The strongest gene sets across the comparisons
+        Pathways = "pathways",
+        /// One gene's counts in the samples of all comparisons
+        Course = "course",
     }
+}
+
+impl Plot {
+    /// Those that an [`Overview`](super::Overview) draws.
+    pub const TOGETHER: [Self; 7] = [
+        Self::Calls,
+        Self::Overlap,
+        Self::Upset,
+        Self::FoldChanges,
+        Self::Patterns,
+        Self::Pathways,
+        Self::Course,
+    ];
 }
 
 /// What the figures show, and how. What is not set takes its default.
@@ -91,6 +118,10 @@ pub struct FigureOptions {
     pub plot_genes: Vec<String>,
     /// The gene sets that get a plot of their genes.
     pub plot_sets: Vec<String>,
+    /// The comparisons to draw, of many.
+    pub plot_comparisons: Vec<String>,
+    /// Leaves the effects of subjects and covariates in the heat map and the plots of genes.
+    pub keep_covariates: bool,
     /// The sheet column that colours the principal components.
     pub color_by: Option<String>,
     /// The colours of genes that go down and up.

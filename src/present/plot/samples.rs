@@ -2,44 +2,54 @@
 
 use rayon::prelude::*;
 
-use super::groups::{Group, LONGEST_NAME, MANY, SamplePlots, in_order, with_places};
+use super::groups::{Group, LONGEST_NAME, MANY, SamplePlots, in_order, thinned, with_places};
 use super::levels::Levels;
-use super::{Plot, Plots};
+use super::{FigureOptions, Plot, Plots};
 use crate::base::pick;
 use crate::math::lanes::ln_in_place;
 use crate::math::order::quantile;
 use crate::math::pca::{components, most_variable};
 use crate::model::normalize::Sizes;
-use crate::model::transform::vst;
-use crate::present::figure::{Axis, Figure, INK, Mark, Ramp, Symbol, abridge, extent, thousands};
+use crate::model::transform::{Adjustment, vst};
+use crate::present::figure::{
+    Axis, Figure, GREY, INK, Mark, Ramp, Symbol, abridge, extent, thousands,
+};
 use crate::study::Study;
 use crate::{Matrix, Result};
 
 const PCA_GENES: usize = 500;
 const MOST_FLAGS: usize = 20;
+const MOST_PAIRS: usize = 12;
 
 impl SamplePlots<'_> {
     /// The first two principal components, with the `flagged` samples named.
     ///
     /// `values` has genes in rows, variance-stabilised. `color` is a sheet column to use in place of the groups.
     pub fn pca(&self, values: &Matrix, color: Option<&str>, flagged: &[usize]) -> Result<Figure> {
-        let (factors, number) = match color {
+        let (mut factors, number) = match color {
             Some(column) if self.is_number(column) => {
                 (self.factors.clone(), Some((column.to_owned(), self.sheet.numbers(column)?)))
             }
             Some(column) => (vec![self.levels(column)?], None),
             None => (self.factors.clone(), self.number.clone()),
         };
-        let mut groups = self.groups_of(&factors);
-        if let ([first, second], None) = (&factors[..], &number)
-            && second.len() <= Symbol::ALL.len()
-        {
-            for group in &mut groups {
-                let [color, symbol] =
-                    [first, second].map(|levels| levels.factor.codes[group.samples[0]]);
-                (group.color, group.symbol) = (self.color(color), Symbol::ALL[symbol]);
-            }
+        // Colours tell more levels apart than shapes do. A covariate gets the shapes if they are free.
+        factors.sort_by_key(|levels| std::cmp::Reverse(levels.len()));
+        let covariates =
+            self.covariates.iter().filter(|(_, is_number)| !is_number && color.is_none());
+        factors.extend(covariates.flat_map(|(column, _)| self.levels(column)));
+        let coloured = Vec::from_iter(factors.first().filter(|_| number.is_none()).cloned());
+        let shaped =
+            factors.into_iter().skip(coloured.len()).find(|own| own.len() <= Symbol::ALL.len());
+        let mut groups =
+            self.groups_of(&[coloured.clone(), Vec::from_iter(shaped.clone())].concat());
+        for (index, group) in groups.iter_mut().enumerate() {
+            group.symbol = Symbol::nth(
+                shaped.as_ref().map_or(index, |own| own.factor.codes[group.samples[0]]),
+            );
         }
+        // The samples that are not compared lie underneath.
+        groups.sort_by_key(|group| group.color != GREY);
         let genes = most_variable(values, PCA_GENES);
         let axes = components(values, &genes, 2);
         let (x, y) = (&axes[0].scores, &axes[1].scores);
@@ -63,12 +73,17 @@ impl SamplePlots<'_> {
              mislabelled or of poor quality.",
             thousands(genes.len())
         );
-        // In a larger study, the lines would hide the samples.
-        let lines = self.pair_lines(&[in_order(&self.groups())], x, y).filter(|_| x.len() <= MANY);
+        // More lines, or longer ones, would make a web.
+        let is_pairs = self
+            .subjects
+            .as_ref()
+            .is_some_and(|own| own.levels.len() <= MOST_PAIRS && x.len() <= 2 * own.levels.len());
+        let lines = self.pair_lines(&[in_order(&self.groups())], x, y).filter(|_| is_pairs);
         Ok(Figure::new("Principal components", caption)
             .axes(axis(0), axis(1))
             .marks(lines)
             .marks(groups.iter().enumerate().map(points))
+            .marks(shaped.iter().filter(|_| !coloured.is_empty()).flat_map(Self::shapes))
             .mark(Mark::callouts(pick(x, flagged), pick(y, flagged), names)))
     }
 
@@ -82,7 +97,7 @@ impl SamplePlots<'_> {
             } else {
                 Mark::bars(places, own)
             };
-            mark.name(&group.name).color(group.color)
+            mark.name(&group.name).under(&group.heading).color(group.color)
         };
         Figure::new(title, caption)
             .axes(self.axis(&in_order(&groups)), y)
@@ -104,20 +119,48 @@ impl SamplePlots<'_> {
 
     pub(super) fn levels(&self, column: &str) -> Result<Levels> {
         let own = self.factors.iter().find(|levels| levels.column == column);
-        own.map_or_else(|| Levels::new(self.sheet, column, &[]), |levels| Ok(levels.clone()))
+        own.map_or_else(|| self.scheme.levels(self.sheet, column), |levels| Ok(levels.clone()))
     }
 }
 
 /// Samples with their counts and sizes.
 pub(crate) struct Cohort<'a> {
-    pub(super) study: &'a Study,
-    pub(super) sizes: &'a Sizes,
+    pub study: &'a Study,
+    pub sizes: &'a Sizes,
     /// The genes that plots of samples use.
     pub(super) rows: Vec<usize>,
     pub plots: SamplePlots<'a>,
+    /// What plots of genes take out, and the columns that it comes from.
+    pub(super) adjustment: Adjustment,
+    pub(super) removed: Vec<String>,
+    /// Whether lines join each individual's samples there.
+    pub(super) draws_subjects: bool,
 }
 
-impl Cohort<'_> {
+impl<'a> Cohort<'a> {
+    pub(super) fn new(
+        study: &'a Study,
+        sizes: &'a Sizes,
+        rows: Vec<usize>,
+        plots: SamplePlots<'a>,
+        options: &FigureOptions,
+    ) -> Self {
+        let (adjustment, removed) =
+            if options.keep_covariates { Default::default() } else { plots.adjustment() };
+        Self { study, sizes, rows, plots, adjustment, removed, draws_subjects: true }
+    }
+
+    /// A plot of genes that says what was taken out.
+    pub(super) fn noting_adjustment(&self, figure: Figure) -> Figure {
+        match &self.removed[..] {
+            [] => figure,
+            [only] => figure.note(format!("With the effect of {only} taken out")),
+            [most @ .., last] => {
+                figure.note(format!("With the effects of {} and {last} taken out", most.join(", ")))
+            }
+        }
+    }
+
     /// The plots of samples, in the order of a report.
     pub const PLOTS: [Plot; 4] = [Plot::Pca, Plot::Correlations, Plot::LibrarySizes, Plot::Boxes];
 
@@ -145,7 +188,7 @@ impl Cohort<'_> {
 
     fn boxes(&self) -> Figure {
         let (groups, counts, mean) =
-            (self.plots.shown(MANY), &self.study.counts.values, self.sizes.mean());
+            (thinned(self.plots.groups(), MANY), &self.study.counts.values, self.sizes.mean());
         let boxes = |normalised: bool| {
             let five_numbers = move |&sample: &usize| {
                 let scale = |row| if normalised { mean / self.sizes.row(row)[sample] } else { 1.0 };
@@ -161,6 +204,7 @@ impl Cohort<'_> {
             with_places(&groups).map(move |(group, places)| {
                 Mark::boxes(places, group.samples.par_iter().map(five_numbers).collect())
                     .name(&group.name)
+                    .under(&group.heading)
                     .color(group.color)
             })
         };

@@ -27,13 +27,12 @@ pub struct SharePlots<'a> {
 impl<'a> SharePlots<'a> {
     /// The plots of one of the comparisons in a [`Usage`](crate::analysis::usage::Usage).
     pub fn new(result: &'a Comparison, options: &FigureOptions) -> Result<Self> {
-        let samples = SamplePlots::following(&result.study.sheet, result)?;
         let genes = &result.tables[GENES];
         Ok(Self {
             result,
             genes,
             shares: Shares::new(&result.study.counts)?,
-            samples: SamplePlots { palette: options.palette()?, ..samples },
+            samples: SamplePlots::of(result, options)?,
             ranking: ascending(genes.numbers("pvalue").unwrap_or_default()),
         })
     }

@@ -1,13 +1,15 @@
 //! What a report or a folder of figures is made from.
 
 use std::path::PathBuf;
+use std::sync::{Arc, OnceLock};
 
 use rayon::prelude::*;
 
-use crate::analysis::batch::Batch;
+use crate::analysis::batch::{Batch, Patterns};
 use crate::analysis::gene_sets::SetTest;
 use crate::base::runtime::Progress;
-use crate::present::plot::{FigureOptions, Plots, Pooled};
+use crate::present::figure::Figure;
+use crate::present::plot::{FigureOptions, Overview, Plot, Plots, Scheme};
 use crate::{Comparison, Result, Table};
 
 /// One comparison or a batch of them, with what is known beside the counts.
@@ -30,9 +32,17 @@ pub struct Analysis<'a> {
     pub lengths: Option<&'a Table>,
     /// The files that the lengths were read from.
     pub length_files: &'a [PathBuf],
+    /// The gene sets of each pattern, or of none.
+    pub(crate) pattern_sets: Vec<SetTest>,
+    pub(crate) patterns: OnceLock<Option<Patterns>>,
+    pub(crate) wide: OnceLock<Table>,
 }
 
 impl<'a> Analysis<'a> {
+    /// More comparisons than this are a screen, of which only a few are shown in detail.
+    pub(crate) const MOST_DETAILED: usize = 50;
+    const DETAILED_IN_A_SCREEN: usize = 12;
+
     /// One comparison.
     pub fn of(result: &'a Comparison) -> Self {
         Self { results: vec![result], ..Self::default() }
@@ -57,12 +67,13 @@ impl<'a> Analysis<'a> {
     /// The report, as one HTML file that works offline.
     pub fn report(&self, progress: &Progress) -> Result<Vec<u8>> {
         progress.stage("Writing the report", 0);
-        let options = FigureOptions::default();
-        let plots = self.plots(&options)?;
         let mut page = match self.batch {
-            Some(batch) => self.batch_page(batch, &plots, progress)?,
-            None => super::comparison::alone(&plots[0], progress)?,
+            Some(batch) => self.batch_page(batch, progress)?,
+            None => self.single_page(progress)?,
         };
+        if let Some(title) = &self.results[0].summary.options.title {
+            page.subtitle = std::mem::replace(&mut page.title, title.clone());
+        }
         let files = [
             ("Data", self.study_files()),
             ("Gene sets", self.set_files),
@@ -70,6 +81,15 @@ impl<'a> Analysis<'a> {
         ];
         page.inputs = files.map(|(role, files)| (role, files.to_vec())).into();
         page.html(progress)
+    }
+
+    /// One plot: of all comparisons together if there are many, and else of the one.
+    pub fn draw(&self, plot: Plot, options: &FigureOptions) -> Result<Figure> {
+        options.check()?;
+        match self.batch.is_some() || Plot::TOGETHER.contains(&plot) {
+            true => Overview::new(self, options)?.draw(plot),
+            false => self.plots(&[0], options)?[0].draw(plot),
+        }
     }
 
     fn study_files(&self) -> &'a [PathBuf] {
@@ -84,20 +104,39 @@ impl<'a> Analysis<'a> {
         }
     }
 
-    pub(crate) fn plots(&self, options: &'a FigureOptions) -> Result<Vec<Plots<'a>>> {
-        let plots = |(index, result): (usize, &&'a Comparison)| {
-            Plots::new(result, options)?
+    pub(crate) fn is_screen(&self) -> bool {
+        self.results.len() > Self::MOST_DETAILED
+    }
+
+    /// The comparisons that get a part of the report, a sheet and a folder of their own.
+    pub(crate) fn detailed(&self) -> Vec<usize> {
+        self.batch
+            .map_or(vec![0], |own| own.strongest(Self::MOST_DETAILED, Self::DETAILED_IN_A_SCREEN))
+    }
+
+    /// What the groups that were compared apart are called, if there are several.
+    pub(crate) fn by(&self) -> Option<String> {
+        let mut groups = self.results.iter().map(|result| &result.summary.comparison.within);
+        let is_split = groups.next().is_some_and(|first| groups.any(|other| other != first));
+        self.batch.filter(|_| is_split).map(|batch| batch.split_by().join(", "))
+    }
+
+    pub(crate) fn scheme(&self, options: &FigureOptions) -> Result<Arc<Scheme>> {
+        Scheme::new(&self.results, self.by().as_deref(), options).map(Arc::new)
+    }
+
+    /// The plots of these comparisons.
+    pub(crate) fn plots(
+        &self,
+        indices: &[usize],
+        options: &'a FigureOptions,
+    ) -> Result<Vec<Plots<'a>>> {
+        let scheme = self.scheme(options)?;
+        let plots = |&index: &usize| {
+            Plots::with_scheme(self.results[index], options, scheme.clone())?
                 .with_lengths(self.lengths)?
                 .with_sets(self.sets.get(index).copied())
         };
-        self.results.par_iter().enumerate().map(plots).collect()
-    }
-
-    pub(crate) fn pooled(&self, progress: &Progress) -> Result<Pooled> {
-        let keys = self.batch.map_or(&[][..], |batch| &batch.keys);
-        let is_split = self.results[0].summary.comparison.within.is_some();
-        let by: Vec<_> =
-            keys.iter().filter(|key| is_split && *key != "contrast").cloned().collect();
-        Pooled::new(&self.results, &by, &progress.silent())
+        indices.par_iter().map(plots).collect()
     }
 }

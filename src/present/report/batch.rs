@@ -2,158 +2,121 @@
 
 use rayon::prelude::*;
 
-use super::comparison::{self, sample_grid, samples_section};
-use super::genes::{Counts, MOST_COUNTS, columns_in};
+use super::comparison::{self, samples_section};
+use super::genes::{Counts, MOST_COUNTS};
 use super::{Analysis, Grid, Page, Section};
 use crate::analysis::batch::Batch;
+use crate::base::group;
 use crate::base::runtime::Progress;
-use crate::present::figure::thousands;
-use crate::present::plot::{self, Plot, Plots};
+use crate::present::figure::Figure;
+use crate::present::plot::{FigureOptions, Overview, Plot};
 use crate::present::samples::cells;
-use crate::{Comparison, Result, Table};
+use crate::{Column, Comparison, Result, Table};
 
-/// The top of the page repeats so many of the comparisons' own warnings.
-const MOST_WARNINGS: usize = 6;
+/// With more comparisons than this, the overlap of each two says more than the UpSet plot does.
+const FEW: usize = 4;
 
 impl Analysis<'_> {
-    pub(super) fn batch_page(
-        &self,
-        batch: &Batch,
-        plots: &[Plots],
-        progress: &Progress,
-    ) -> Result<Page> {
-        let (names, results) = (self.names(), &self.results);
-        // Each comparison takes its counts from the largest one that has all its samples.
-        let mut largest_first: Vec<_> = (0..results.len()).collect();
-        largest_first
-            .sort_by_key(|&index| std::cmp::Reverse(results[index].study.counts.samples.len()));
-        let source = |result: &&Comparison| {
-            largest_first
-                .iter()
-                .copied()
-                .find(|&index| columns_in(results[index], result).is_some())
-                .expect("it has its own samples")
-        };
-        let sources: Vec<_> = results.iter().map(source).collect();
-        let (firsts, stores) = crate::base::group(&sources);
-        let counts = |&first: &usize| {
-            let users: Vec<_> =
-                (0..plots.len()).filter(|&index| sources[index] == sources[first]).collect();
-            let ranks = 0..results[first].table.height();
-            let rows = ranks.flat_map(|rank| {
-                users.iter().filter_map(move |&index| plots[index].ranking.get(rank).copied())
-            });
-            Counts::new(results[sources[first]], rows, MOST_COUNTS / firsts.len())
-        };
-        let counts: Vec<_> = firsts.par_iter().map(counts).collect();
+    pub(super) fn batch_page(&self, batch: &Batch, progress: &Progress) -> Result<Page> {
+        let (options, names, detailed) = (FigureOptions::default(), self.names(), self.detailed());
+        let (overview, plots) = (Overview::new(self, &options)?, self.plots(&detailed, &options)?);
+        let (all_samples, ranking) = (overview.cohort()?, overview.panel.ranking());
 
-        let shared =
-            |note: &String| results.iter().all(|result| result.summary.notes.contains(note));
-        let view = |index: usize| {
-            let mut page = comparison::page(&plots[index], &counts[stores[index]], None, progress)?;
-            page.notes.retain(|note| !shared(note));
-            page.warnings.retain(|note| !shared(note));
+        // Plots of the same samples and design share their counts, and take turns to choose the genes.
+        let own = plots.iter().map(|own| (&own.cohort, &own.ranking));
+        let users = Vec::from_iter(own.chain([(&all_samples, &ranking)]));
+        let (firsts, stores) =
+            group(users.iter().map(|own| users.iter().position(|other| other.0.is_like(own.0))));
+        let counts = |(store, &first): (usize, &usize)| {
+            let own = Vec::from_iter((0..users.len()).filter(|&user| stores[user] == store));
+            let at_rank = |rank: usize| {
+                Vec::from_iter(own.iter().filter_map(|&user| users[user].1.get(rank).copied()))
+            };
+            let rows = Vec::from_iter((0..ranking.len()).flat_map(at_rank));
+            Counts::new(users[first].0, &rows, MOST_COUNTS / firsts.len())
+        };
+        let counts: Vec<_> = firsts.par_iter().enumerate().map(counts).collect();
+
+        let is_common =
+            |note: &String| self.results.iter().all(|own| own.summary.notes.contains(note));
+        let view = |(place, &index): (usize, &usize)| {
+            let mut page =
+                comparison::page(&plots[place], &counts[stores[place]], None, None, progress)?;
+            page.notes.retain(|note| !is_common(note));
+            page.warnings.retain(|note| !is_common(note));
             Ok((names[index].clone(), page))
         };
-        let comparisons: Vec<_> =
-            (0..plots.len()).into_par_iter().map(view).collect::<Result<_>>()?;
+        let comparisons = detailed.par_iter().enumerate().map(view).collect::<Result<_>>()?;
 
-        let samples = match &firsts[..] {
-            [only] => samples_section(&plots[sources[*only]], progress)?,
-            _ => self.pooled_section(&plots[0], progress)?,
+        let draw = |plots: &[Plot]| -> Vec<Figure> {
+            plots.par_iter().filter_map(|&plot| overview.draw(plot).ok()).collect()
         };
-        let mut figures = vec![plot::call_counts(&names, results, plots[0].options)?];
-        figures.extend((results.len() > 1).then(|| plot::shared_calls(&names, results)));
-        let overview = Section::new("Comparisons", figures)
-            .lead("Click a row to see that comparison.")
-            .grid(Grid::new(
-                "comparisons",
-                "comparisons",
-                "a comparison",
-                self.overview(batch, &comparisons).columns().iter().cloned(),
-            ));
-
-        let with_calls =
-            results.iter().filter(|result| result.summary.genes.significant > 0).count();
-        let summary = &results[0].summary;
-        let notes: Vec<_> = summary.notes.iter().filter(|note| shared(note)).cloned().collect();
-        let page = Page {
-            title: format!(
-                "{} comparison{} by {}",
-                thousands(results.len()),
-                if results.len() == 1 { "" } else { "s" },
-                batch.keys.join(" and ")
+        let mut figures = vec![Plot::Calls, Plot::Upset, Plot::FoldChanges];
+        figures.extend((self.results.len() > FEW).then_some(Plot::Overlap));
+        let lead = match self.is_screen() {
+            true => format!(
+                "The report holds the whole results of the {} comparisons that call most genes. Click one of those rows to see it.",
+                detailed.len()
             ),
-            answer: format!(
-                "Genes are called in {with_calls} of them, at {} within each comparison.",
-                summary.calls
-            ),
-            sections: vec![overview, samples],
-            ..Page::default()
+            false => "Click a row to see that comparison.".to_owned(),
         };
-        let mut page = page.with_notes(&notes, &summary.warnings);
-        page.warnings.extend(batch.failure_lines());
-        let own = comparisons.iter().flat_map(|(name, view)| {
-            view.warnings.iter().map(move |warning| format!("{name}: {warning}"))
+        let table = self.listing(batch).pick(&batch.strongest(Self::MOST_DETAILED, usize::MAX));
+        let grid = Grid::new(
+            "comparisons",
+            "comparisons",
+            "a comparison",
+            table.columns().iter().cloned(),
+        );
+        let mut sections = vec![Section::new("Comparisons", draw(&figures)).lead(lead).grid(grid)];
+        sections.extend(
+            self.pattern_section(&overview).or_else(|| {
+                Some(Section::new("Pathways", vec![overview.draw(Plot::Pathways).ok()?]))
+            }),
+        );
+        sections.push(self.course_section(
+            &overview,
+            &all_samples,
+            &counts[stores[plots.len()]],
+            &ranking,
+        )?);
+        let samples = samples_section(&all_samples, progress)?;
+        sections.push(match overview.pooled()?.is_rescaled {
+            true => samples.lead("The samples of all comparisons. They are normalised together for the plots of all samples only."),
+            false => samples,
         });
-        page.warnings.extend(own.clone().take(MOST_WARNINGS));
-        if own.count() > MOST_WARNINGS {
-            page.warnings.push("There are more warnings, which each comparison shows.".to_owned());
-        }
-        Ok(Page { comparisons, ..page })
-    }
-
-    fn pooled_section(&self, first: &Plots, progress: &Progress) -> Result<Section> {
-        let pooled = self.pooled(progress)?;
-        let cohort = pooled.cohort(first.result, first.options)?;
-        let figures = [Plot::Pca, Plot::Correlations]
-            .par_iter()
-            .filter_map(|&plot| cohort.draw(plot, None).ok())
-            .collect();
-        let lead =
-            "The samples of all comparisons. They are normalised together for these plots only.";
-        Ok(Section::new("Samples", figures).lead(lead).grid(sample_grid(
-            &cohort,
-            pooled.reads.clone(),
-            None,
-        )))
+        let first = self.results[0];
+        let is_plain = |note: &String| is_common(note) && !first.summary.warnings.contains(note);
+        Ok(Page {
+            title: batch.question(),
+            answer: batch.answer(),
+            warnings: [batch.failure_lines(), batch.remarks(true)].concat(),
+            notes: first.main_notes().into_iter().filter(is_plain).collect(),
+            sections,
+            comparisons,
+            ..Page::default()
+        })
     }
 
     /// One row for each comparison.
-    fn overview(&self, batch: &Batch, views: &[(String, Page)]) -> Table {
-        let mut table = Table::default();
-        for (index, key) in batch.keys.iter().enumerate() {
-            table.push(
-                key,
-                Vec::from_iter(batch.results.iter().map(|(labels, _)| labels[index].clone())),
-            );
-        }
-        let mut push = |name: &str, column: crate::Column| {
-            table.push(
-                if batch.keys.iter().any(|key| key == name) {
-                    format!("{name} ")
-                } else {
-                    name.to_owned()
-                },
-                column,
-            );
+    fn listing(&self, batch: &Batch) -> Table {
+        let labels =
+            |key: usize| Vec::from_iter(batch.results.iter().map(|own| own.0[key].clone()));
+        let mut table = Table::from_iter(batch.keys.iter().zip((0..).map(labels)));
+        let mut push = |name: &str, column: Column| {
+            let space = if batch.keys.iter().any(|key| key == name) { " " } else { "" };
+            table.push(format!("{name}{space}"), column);
         };
+        let results = || self.results.iter();
         let count = |of: fn(&Comparison) -> usize| {
-            Vec::from_iter(self.results.iter().map(|result| of(result) as i64)).into()
+            Vec::from_iter(results().map(|own| of(own) as i64)).into()
         };
         push(
             "comparison",
-            Vec::from_iter(
-                self.results.iter().map(|result| result.summary.comparison.title.clone()),
-            )
-            .into(),
+            Vec::from_iter(results().map(|own| own.summary.comparison.title.clone())).into(),
         );
-        push("samples", count(|result| result.summary.samples.used.len()));
-        let cells =
-            self.results.iter().map(|result| Some(cells(&result.study.sheet)?.iter().sum::<i64>()));
-        if let Some(cells) = cells.collect::<Option<Vec<_>>>() {
-            push("cells", cells.into());
-        }
+        push("samples", count(Comparison::samples_compared));
+        let cells = results().map(|own| Some(cells(&own.study.sheet)?.iter().sum::<i64>()));
+        cells.collect::<Option<Vec<_>>>().into_iter().for_each(|cells| push("cells", cells.into()));
         push("tested", count(|result| result.summary.genes.tested));
         push("up", count(|result| result.summary.genes.up));
         push("down", count(|result| result.summary.genes.down));
@@ -161,10 +124,7 @@ impl Analysis<'_> {
             let called = self.sets.iter().map(|sets| sets.summary.sets_significant as i64);
             push("gene sets", Vec::from_iter(called).into());
         }
-        push(
-            "warnings",
-            Vec::from_iter(views.iter().map(|(_, view)| view.warnings.len() as i64)).into(),
-        );
+        push("warnings", count(|result| result.summary.warnings.len()));
         table
     }
 }

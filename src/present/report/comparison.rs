@@ -2,26 +2,40 @@
 
 use rayon::prelude::*;
 
+use super::Analysis;
 use super::genes::{self, Counts, MOST_COUNTS};
 use super::methods::{self, Methods};
 use super::page::{Grid, Page, Section, Tile};
 use crate::base::runtime::Progress;
 use crate::present::figure::{Figure, thousands};
-use crate::present::plot::{Cohort, Plot, Plots};
+use crate::present::plot::{Cohort, FigureOptions, Overview, Plot, Plots};
 use crate::present::samples::{cells, shared_columns};
-use crate::{Comparison, Result};
+use crate::{Column, Comparison, Result};
 
-/// The page of a comparison that is not one of many.
-pub(super) fn alone(plots: &Plots, progress: &Progress) -> Result<Page> {
-    let counts = || Counts::new(plots.result, genes::order(plots).into_iter(), MOST_COUNTS);
-    let (counts, samples) = rayon::join(counts, || samples_section(plots, progress));
-    page(plots, &counts, Some(samples?), progress)
+impl Analysis<'_> {
+    /// The page of a comparison that is not one of many.
+    pub(super) fn single_page(&self, progress: &Progress) -> Result<Page> {
+        let options = FigureOptions::default();
+        let plots = &self.plots(&[0], &options)?[0];
+        let rows =
+            Vec::from_iter(plots.ranking.iter().copied().chain(0..plots.result.table.height()));
+        let counts = || Counts::new(&plots.cohort, &rows, MOST_COUNTS);
+        let (counts, samples) = rayon::join(counts, || samples_section(&plots.cohort, progress));
+        if self.patterns().is_none() {
+            return page(plots, &counts, Some(samples?), None, progress);
+        }
+        let mut page =
+            page(plots, &counts, Some(samples?), Some(&self.pattern_labels()?), progress)?;
+        page.sections.splice(1..1, self.pattern_section(&Overview::new(self, &options)?));
+        Ok(page)
+    }
 }
 
 pub(super) fn page(
     plots: &Plots,
     counts: &Counts,
     samples: Option<Section>,
+    patterns: Option<&Column>,
     progress: &Progress,
 ) -> Result<Page> {
     use Plot::*;
@@ -45,10 +59,10 @@ pub(super) fn page(
                 || draw(plots, &model, progress),
             )
         },
-        || genes::section(plots, counts),
+        || genes::section(plots, counts, patterns),
     );
     let mut sections = vec![Section::new("Results", results?), genes];
-    let (mut notes, mut warnings) = (summary.notes.clone(), summary.warnings.clone());
+    let (mut notes, mut warnings) = (result.main_notes(), summary.warnings.clone());
     let left_out = crate::base::error::quoted(&summary.samples.left_out);
     if !left_out.is_empty() && !notes.iter().any(|note| note.contains(&left_out)) {
         notes.push(format!("Samples left out: {left_out}."));
@@ -62,9 +76,10 @@ pub(super) fn page(
         warnings.extend_from_slice(&sets.summary.warnings);
     }
     sections.extend(samples);
-    sections.push(Section::new("Model", model?).lead(against_classical(plots).unwrap_or_default()));
+    let model = Section::new("Model", model?).lead(against_classical(plots).unwrap_or_default());
+    sections.push(Section { notes: result.model_notes().to_vec(), ..model });
     let page = Page {
-        title: result.title(),
+        title: summary.comparison.heading(),
         answer: result.answer(),
         tiles: tiles(result),
         sections,
@@ -81,17 +96,15 @@ fn draw(plots: &Plots, plan: &[Plot], progress: &Progress) -> Result<Vec<Figure>
     Ok(figures.collect::<Result<Vec<_>>>()?.into_iter().flatten().collect())
 }
 
-pub(super) fn samples_section(plots: &Plots, progress: &Progress) -> Result<Section> {
-    let (study, sizes) = (&plots.result.study, plots.result.sizes.effective());
-    let grid = sample_grid(&plots.cohort, study.counts.values.column_sums(), Some(sizes));
-    Ok(Section::new("Samples", draw(plots, &Cohort::PLOTS, progress)?).grid(grid))
-}
-
-pub(super) fn sample_grid(cohort: &Cohort, reads: Vec<f64>, sizes: Option<&[f64]>) -> Grid {
+pub(super) fn samples_section(cohort: &Cohort, progress: &Progress) -> Result<Section> {
+    progress.advance(0)?;
+    let figures = Cohort::PLOTS.par_iter().filter_map(|&plot| cohort.draw(plot, None).ok());
     let whole = |values: &[f64]| Vec::from_iter(values.iter().map(|value| value.round() as i64));
-    let mut table = shared_columns(&cohort.plots).with("reads", whole(&reads));
-    sizes.into_iter().for_each(|sizes| table.push("effective_size", whole(sizes)));
-    Grid::new("samples", "samples", "a sample", table.columns().iter().cloned())
+    let table = shared_columns(&cohort.plots)
+        .with("reads", whole(&cohort.study.counts.values.column_sums()))
+        .with("effective_size", whole(cohort.sizes.effective()));
+    let grid = Grid::new("samples", "samples", "a sample", table.columns().iter().cloned());
+    Ok(Section::new("Samples", figures.collect()).grid(grid))
 }
 
 /// How the calls differ from those of the classical analysis, if they can.
@@ -116,16 +129,8 @@ fn tiles(result: &Comparison) -> Vec<Tile> {
         None if summary.comparison.is_joint() => format!("whose largest difference is {sign}"),
         None => format!("with a {sign} fold change"),
     };
-    let groups = summary
-        .samples
-        .groups
-        .iter()
-        .map(|(name, members)| format!("{} {name}", thousands(members.len())));
-    let rest = summary
-        .samples
-        .used
-        .len()
-        .saturating_sub(summary.samples.groups.values().map(Vec::len).sum());
+    let groups = result.group_sizes().into_iter();
+    let rest = summary.samples.used.len().saturating_sub(result.samples_compared());
     let others = (rest > 0).then(|| format!("{} other", thousands(rest)));
     let groups = match summary.samples.groups.len() {
         2 => format!("samples: {}", groups.chain(others).collect::<Vec<_>>().join(", ")),

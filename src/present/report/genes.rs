@@ -5,10 +5,11 @@ use serde_json::json;
 
 use super::pack::pack;
 use super::page::{Explorer, Grid, Section};
-use crate::base::group;
-use crate::present::plot::Plots;
+use crate::Column;
+use crate::base::{group, pick};
+use crate::present::figure::Figure;
+use crate::present::plot::{Cohort, Plots};
 use crate::study::genes::names;
-use crate::{Column, Comparison};
 
 /// A page holds at most this many counts, those of the strongest genes, which is a few megabytes.
 pub(super) const MOST_COUNTS: usize = 2_000_000;
@@ -16,7 +17,7 @@ pub(super) const MOST_COUNTS: usize = 2_000_000;
 const COUNTS_IN_A_BLOCK: usize = 20_000;
 /// So many of the strongest genes come with their fitted curves.
 const MOST_CURVES: usize = 200;
-const SHOWN: [&str; 12] = [
+const SHOWN: [&str; 13] = [
     "gene_id",
     "gene_name",
     "baseMean",
@@ -25,6 +26,7 @@ const SHOWN: [&str; 12] = [
     "probDE",
     "pvalue",
     "padj",
+    "padjShared",
     "lfcClassical",
     "padjClassical",
     "status",
@@ -33,53 +35,40 @@ const SHOWN: [&str; 12] = [
 /// Plots take their points from the table, so it holds these too.
 const FOR_PLOTS: [&str; 2] = ["dispersion", "dispersionRaw"];
 
-/// Normalised counts, which all comparisons of the same samples share.
-pub(super) struct Counts<'a> {
-    source: &'a Comparison,
+/// The heights of the plots of genes, which all comparisons of the same samples and design share.
+pub(super) struct Counts {
     rows: Vec<usize>,
     block_genes: usize,
     blocks: Vec<String>,
 }
 
-impl<'a> Counts<'a> {
-    /// At most `most` counts of `source`, from the first of these rows.
-    pub fn new(source: &'a Comparison, rows: impl Iterator<Item = usize>, most: usize) -> Self {
-        let (counts, rows) = (&source.study.counts.values, Vec::from_iter(rows));
-        let mut rows = crate::base::pick(&rows, &group(&rows).0);
-        rows.truncate(most.div_ceil(counts.width()));
+impl Counts {
+    /// At most `most` counts, from the first of these rows.
+    pub fn new(cohort: &Cohort, rows: &[usize], most: usize) -> Self {
+        let (mut rows, samples) = (pick(rows, &group(rows).0), cohort.plotted());
+        rows.truncate(most.div_ceil(samples.len()));
         rows.sort_unstable();
-        let round =
-            |count: f64| if count < 100.0 { (10.0 * count).round() / 10.0 } else { count.round() };
-        let block = |rows: &[usize]| {
-            pack(&Vec::from_iter(
-                rows.iter().flat_map(|&row| source.sizes.normalized(counts, row)).map(round),
-            ))
+        let round = |height: f64| {
+            let scale = if height < 1.0 {
+                1e3
+            } else if height < 100.0 {
+                10.0
+            } else {
+                1.0
+            };
+            (scale * height).round() / scale
         };
-        let block_genes = COUNTS_IN_A_BLOCK.div_ceil(counts.width());
-        Self {
-            source,
-            blocks: rows.par_chunks(block_genes).map(block).collect(),
-            rows,
-            block_genes,
-        }
+        let block = |rows: &[usize]| {
+            let heights = rows.iter().flat_map(|&row| pick(&cohort.heights(row), &samples));
+            pack(&Vec::from_iter(heights.map(round)))
+        };
+        let block_genes = COUNTS_IN_A_BLOCK.div_ceil(samples.len());
+        Self { blocks: rows.par_chunks(block_genes).map(block).collect(), rows, block_genes }
     }
 }
 
-/// Where each sample of `result` lies in `source`, if all do.
-pub(super) fn columns_in(source: &Comparison, result: &Comparison) -> Option<Vec<usize>> {
-    let same_group = source.summary.comparison.within == result.summary.comparison.within;
-    let column = |name| source.study.counts.samples.iter().position(|own| own == name);
-    same_group.then(|| result.study.counts.samples.iter().map(column).collect())?
-}
-
-/// All rows, the tested ones first and strongest first.
-pub(super) fn order(plots: &Plots) -> Vec<usize> {
-    let rows: Vec<_> =
-        plots.ranking.iter().copied().chain(0..plots.result.table.height()).collect();
-    crate::base::pick(&rows, &group(&rows).0)
-}
-
-pub(super) fn section(plots: &Plots, counts: &Counts) -> Section {
+/// `patterns` has each gene's pattern, where the comparison is a joint test on its own.
+pub(super) fn section(plots: &Plots, counts: &Counts, patterns: Option<&Column>) -> Section {
     let result = plots.result;
     let is_adjusted = plots.classical_calls().is_some();
     let column = |name: &str| {
@@ -92,48 +81,44 @@ pub(super) fn section(plots: &Plots, counts: &Counts) -> Section {
         Some((name.to_owned(), column))
     };
     let columns = SHOWN.into_iter().chain(FOR_PLOTS).filter_map(column);
+    let columns = columns.chain(patterns.map(|own| ("pattern".to_owned(), own.clone())));
     let grid = Grid::new("genes", "genes", "a gene by id or name", columns)
         .hiding(&FOR_PLOTS)
         .starting_with(&plots.ranking);
-
-    let columns = columns_in(counts.source, result)
-        .expect("these counts were chosen for holding its samples");
-    let scale =
-        |result: &Comparison, sample: usize| result.sizes.mean() / result.sizes.effective()[sample];
-    let scales = columns
-        .iter()
-        .enumerate()
-        .map(|(own, &theirs)| scale(result, own) / scale(counts.source, theirs));
     let curves = |&row: &usize| {
         (row, Vec::from_iter(plots.curves(row).into_iter().map(|(_, heights)| heights)))
     };
-    let curves: Vec<_> = plots
-        .ranking
-        .par_iter()
-        .take(MOST_CURVES)
-        .map(curves)
-        .filter(|(_, own)| !own.is_empty())
-        .collect();
-    let mut held = vec![0_u8; result.table.height()];
-    counts.rows.iter().for_each(|&row| held[row] = 1);
-    let figure = plots.gene(plots.ranking[0]);
-    let more = if curves.is_empty() {
-        String::new()
-    } else {
-        format!(" The report holds the fits of the {} strongest genes.", curves.len())
-    };
-    let explorer = Explorer {
-        caption: figure.caption.clone() + &more,
-        figure: pack(&figure.for_page()),
-        layout: pack(&json!({
-            "width": counts.source.study.counts.samples.len(), "blockGenes": counts.block_genes, "columns": columns,
-            "scales": Vec::from_iter(scales), "curves": curves,
-        })),
-        held: pack(&held),
-        blocks: counts.blocks.clone(),
-        included: counts.rows.len(),
-    };
+    let curves = plots.ranking.par_iter().take(MOST_CURVES).map(curves);
+    let curves = curves.filter(|(_, own)| !own.is_empty()).collect();
+    let explorer = explorer("gene", &plots.gene(plots.ranking[0]), &plots.cohort, counts, curves);
     let section = Section::new("Genes", Vec::new())
         .lead("Click a row, or a gene in the plots above, to see its counts.");
     Section { explorer: Some(explorer), ..section.grid(grid) }
+}
+
+/// A gene's `figure`, with what it takes to show any other in it. `curves` are the fits of some rows.
+pub(super) fn explorer(
+    id: &'static str,
+    figure: &Figure,
+    cohort: &Cohort,
+    counts: &Counts,
+    curves: Vec<(usize, Vec<Vec<f64>>)>,
+) -> Explorer {
+    let mut held = vec![0_u8; counts.rows.last().map_or(0, |row| row + 1)];
+    counts.rows.iter().for_each(|&row| held[row] = 1);
+    let more = match curves.len() {
+        0 => String::new(),
+        genes => format!(" The report holds the fits of the {genes} strongest genes."),
+    };
+    let layout =
+        json!({"samples": cohort.plotted(), "blockGenes": counts.block_genes, "curves": curves});
+    Explorer {
+        id,
+        caption: figure.full_caption() + &more,
+        figure: pack(&figure.for_page()),
+        layout: pack(&layout),
+        held: pack(&held),
+        blocks: counts.blocks.clone(),
+        included: counts.rows.len(),
+    }
 }

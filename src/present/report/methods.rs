@@ -63,5 +63,6 @@ pub(crate) fn settings(options: &impl Serialize) -> Vec<(String, String)> {
     let options = serde_json::json!(options);
     let all =
         options.as_object().into_iter().flatten().map(|(name, value)| (name.clone(), words(value)));
-    all.filter(|(_, value)| !value.is_empty()).collect()
+    // These change no number, and an order may name the levels of a column that is not shown.
+    all.filter(|(name, value)| !value.is_empty() && name != "order" && name != "title").collect()
 }

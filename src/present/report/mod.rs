@@ -8,6 +8,7 @@ mod methods;
 mod pack;
 mod page;
 mod sets;
+mod together;
 
 use std::path::PathBuf;
 

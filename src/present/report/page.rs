@@ -19,6 +19,8 @@ const PLOTLY: &str = include_str!(concat!(env!("OUT_DIR"), "/plotly.html"));
 #[derive(Default)]
 pub(crate) struct Page {
     pub title: String,
+    /// What was compared, where the title is the user's.
+    pub subtitle: String,
     pub answer: String,
     pub tiles: Vec<Tile>,
     pub warnings: Vec<String>,
@@ -52,6 +54,7 @@ pub(crate) struct Tile {
 pub(crate) struct Section {
     pub(super) title: &'static str,
     pub(super) lead: String,
+    pub(super) notes: Vec<String>,
     pub(super) cards: Vec<Card>,
     pub(super) grid: Option<Grid>,
     pub(super) explorer: Option<Explorer>,
@@ -86,6 +89,7 @@ struct GridColumn {
 
 /// The plot of one gene, with the counts to put in it.
 pub(super) struct Explorer {
+    pub id: &'static str,
     pub caption: String,
     pub figure: String,
     /// How the blocks are laid out, and the fitted curves.
@@ -120,7 +124,8 @@ impl Page {
             }
             value
         });
-        let remarks = self.warnings.iter_mut().chain(&mut self.notes);
+        let within = self.sections.iter_mut().flat_map(|section| &mut section.notes);
+        let remarks = self.warnings.iter_mut().chain(&mut self.notes).chain(within);
         for text in remarks.chain(&mut self.methods.paragraphs).chain(settings) {
             *text = without_folders(text, files);
         }
@@ -149,11 +154,11 @@ impl Section {
         let card = |figure: Figure| Card {
             height: figure.height(),
             figure: pack(&figure.for_page()),
+            caption: figure.full_caption(),
             title: figure.title,
-            caption: figure.caption,
         };
         let cards = figures.into_par_iter().map(card).collect();
-        Self { title, lead: String::new(), cards, grid: None, explorer: None }
+        Self { title, lead: String::new(), notes: Vec::new(), cards, grid: None, explorer: None }
     }
 
     /// Puts a sentence under the heading.

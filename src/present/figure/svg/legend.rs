@@ -19,22 +19,35 @@ impl Figure {
         fonts: Fonts,
     ) -> f64 {
         let size = fonts.small;
-        let swatches =
-            self.legend().into_iter().map(|index| swatch(&self.marks[index], room, size));
-        let keys = self
-            .marks
-            .iter()
-            .filter_map(Mark::key)
-            .enumerate()
-            .map(|(index, ramp)| key(index, ramp, room, size));
-        let (line, mut x, mut rows) = (1.5 * size, f64::INFINITY, 0.0);
-        for (entry, length) in swatches.chain(keys) {
-            if x + length > room {
-                (x, rows) = (0.0, rows + 1.0);
+        let part = |marks: Vec<usize>| {
+            let heading =
+                Some(&self.marks[marks[0]].heading).filter(|own| !own.is_empty()).map(|own| {
+                    let text = wrap(own, room / 2.0, size, 1).concat() + ":";
+                    (
+                        Group::new().add(words(&text, [0.0; 2], size, "start")),
+                        width(&text, size) - 0.6 * size,
+                    )
+                });
+            let swatches = marks.iter().map(|&index| swatch(&self.marks[index], room, size));
+            Vec::from_iter(heading.into_iter().chain(swatches))
+        };
+        let keys = self.marks.iter().filter_map(Mark::key).enumerate();
+        let keys = keys.map(|(index, ramp)| vec![key(index, ramp, room, size)]);
+        let (line, gap, mut x, mut rows) = (1.5 * size, 1.2 * size, f64::INFINITY, 0.0);
+        for part in self.legend().into_iter().map(part).chain(keys) {
+            // A heading starts a row, unless all its entries fit in this one.
+            x += gap;
+            if x + part.iter().map(|(_, length)| length + gap).sum::<f64>() > room + gap {
+                x = f64::INFINITY;
             }
-            let [right, down] = [corner[0] + x, corner[1] + (rows - 0.5) * line].map(round);
-            drawing.append(entry.set("transform", format!("translate({right} {down})")));
-            x += length + 1.2 * size;
+            for (entry, length) in part {
+                if x + length > room {
+                    (x, rows) = (0.0, rows + 1.0);
+                }
+                let [right, down] = [corner[0] + x, corner[1] + (rows - 0.5) * line].map(round);
+                drawing.append(entry.set("transform", format!("translate({right} {down})")));
+                x += length + gap;
+            }
         }
         rows * line
     }

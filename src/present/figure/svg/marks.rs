@@ -102,7 +102,8 @@ impl Figure {
             }
             Shape::Text { centred } => {
                 for (text, [left, top]) in mark.text.iter().zip(places) {
-                    let text = wrap(text, x.length(), fonts.small, 2);
+                    let most = if y.length() < 3.0 * fonts.small { 1 } else { 2 };
+                    let text = wrap(text, x.length(), fonts.small, most);
                     let (shift, anchor) = if *centred { (0.0, "middle") } else { (2.0, "start") };
                     group.append(lines(&text, [left + shift, top], fonts.small, anchor));
                 }

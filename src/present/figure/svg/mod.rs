@@ -60,6 +60,13 @@ impl Figure {
         let title = wrap(&self.title, width - 2.0 * EDGE, title_size, 3);
         let mut top = EDGE + title.len() as f64 * LEADING * title_size;
         drawing.append(lines(&title, [EDGE, f64::midpoint(EDGE, top)], title_size, "start"));
+        if !self.note.is_empty() {
+            let note = wrap(&self.note, width - 2.0 * EDGE, fonts.small, 2);
+            let height = note.len() as f64 * LEADING * fonts.small;
+            let note = lines(&note, [EDGE, top + height / 2.0], fonts.small, "start");
+            drawing.append(note.set("fill", INK.mix(WHITE, 0.3).to_string()));
+            top += height;
+        }
         top += self.draw_legend(&mut drawing, [EDGE, top + 1.0], width - 2.0 * EDGE, fonts)
             + fonts.small;
 
@@ -100,7 +107,7 @@ impl Figure {
             .set("font-family", "DejaVu Sans, Arial, Helvetica, sans-serif")
             .set("fill", INK.to_string())
             .add(Title::new(printable(&self.title)))
-            .add(Description::new().add(svg::node::Text::new(printable(&self.caption))))
+            .add(Description::new().add(svg::node::Text::new(printable(&self.full_caption()))))
             .add(rectangle([-1.0, width + 1.0], [-1.0, height + 1.0], WHITE))
             .add(drawing);
         format!("{document}\n")

@@ -21,6 +21,7 @@ function csvCell(value) {
 class Grid {
   selected = null;
   onSelect = null;
+  selectable = Infinity;
   #page = 0;
 
   static async load(element) {
@@ -121,7 +122,7 @@ class Grid {
     for (const { name, kind, cells } of this.columns.filter(({ head }) => !head.hidden)) {
       Object.assign(line.insertCell(), { className: kind, textContent: cellText(cells[row], kind, name), title: cells[row] ?? "" });
     }
-    if (this.onSelect) {
+    if (this.onSelect && row < this.selectable) {
       line.tabIndex = 0;
       line.onclick = () => this.select(row);
       line.onkeydown = ({ key }) => key === "Enter" && this.select(row);

@@ -1,8 +1,9 @@
 /** Ties the gene table to the plot beside it, and gives a function that shows a gene by its row. */
 async function explore(card, grid) {
-  const [{ width, blockGenes, columns, scales, curves }, held] = await Promise.all([card.dataset.layout, card.dataset.held].map(unpack));
+  const [{ samples, blockGenes, curves }, held] = await Promise.all([card.dataset.layout, card.dataset.held].map(unpack));
   const [plot, blocks, fits] = [card.querySelector(".plot"), card.dataset.blocks.split(" "), new Map(curves)];
   const rows = [...held.keys()].filter((row) => held[row]);
+  const columns = new Map(samples.map((sample, column) => [sample, column]));
   await draw(plot);
   grid.onSelect = async (gene) => {
     const place = rows.indexOf(gene);
@@ -13,8 +14,9 @@ async function explore(card, grid) {
     card.querySelector(".absent").hidden = !absent;
     plot.hidden = card.querySelector("figcaption").hidden = absent;
     if (absent) return;
-    const height = (sample) => (sample === null ? null : counts[(place % blockGenes) * width + columns[sample]] * scales[sample] + 1);
-    const heights = ({ meta }) => meta.samples?.map(height) ?? fits.get(gene)?.[meta.curve] ?? [];
+    const height = (sample) => (sample === null ? null : counts[(place % blockGenes) * samples.length + columns.get(sample)]);
+    const mean = (own) => (own.length ? Math.exp(own.reduce((sum, sample) => sum + Math.log(height(sample)), 0) / own.length) : null);
+    const heights = ({ meta }) => (meta ? (meta.samples?.map(height) ?? meta.means?.map(mean) ?? fits.get(gene)?.[meta.curve] ?? []) : [null]);
     await Plotly.update(plot, { y: plot.data.map(heights) }, { "yaxis.autorange": true });
   };
   await grid.reveal(grid.order[0]);
@@ -28,10 +30,11 @@ async function explore(card, grid) {
 
 /** Fills the tables and draws the plots under an element, and gives its tables by id. */
 async function activate(root) {
-  const [plots, card] = [root.querySelectorAll(".cards .plot"), root.querySelector("#gene")];
+  const [plots, card] = [root.querySelectorAll(".cards .plot"), root.querySelector(".explorer")];
   const loaded = await Promise.all([...root.querySelectorAll(".grid")].map(Grid.load));
   const grids = Object.fromEntries(loaded.map((grid) => [grid.element.id, grid]));
-  const genes = card && { grid: grids["genes-table"], show: await explore(card, grids["genes-table"]) };
+  const grid = card && grids[card.previousElementSibling.id];
+  const genes = card && { grid, show: await explore(card, grid) };
   for (const element of plots) await draw(element, genes);
   return grids;
 }
@@ -50,7 +53,8 @@ function offerComparisons(grid) {
       await activate(place);
       document.body.dataset.ready = "";
     }));
-  [grid.selected, grid.onSelect] = [0, (index) => show(index, true)];
+  // Of a screen, only the first rows have a view.
+  [grid.selected, grid.onSelect, grid.selectable] = [0, (index) => show(index, true), views.length];
   grid.show(0);
   menu.onchange = () => grid.select(menu.selectedIndex);
   return show(0, false);
