@@ -38,6 +38,11 @@ def contrasts(tmp_path, *entries):
     return path
 
 
+def own(table):
+    """Without the one column that depends on the other comparisons."""
+    return table.drop("padjShared")
+
+
 def long_table(study):
     long = study[0].unpivot(index="gene_id", variable_name="sample", value_name="count")
     return long.join(study[1], on="sample", maintain_order="left")
@@ -58,9 +63,9 @@ def test_by_gives_each_group_its_own_result():
     assert not hasattr(results, "draws")
     for name, result in results.items():
         single = rd.compare(parts[name], **QUESTION).table
-        assert result.table.equals(single)
+        assert own(result.table).equals(single)
         assert repr(result).startswith(f"treated vs control in {name} ")
-        assert results.table.filter(tissue=name).drop("tissue").equals(single)
+        assert results.table.filter(tissue=name).drop("tissue").equals(result.table)
     assert rd.compare(long, by="tissue", threads=1, **QUESTION).table.equals(results.table)
     sheet = long.select("sample", "condition").unique(maintain_order=True)
     apart = rd.compare(long.drop("condition"), sheet, by="tissue", **QUESTION)
@@ -93,7 +98,7 @@ def test_each_contrast_equals_its_single_run(study, tmp_path, shared_options):
     for (_, result), options in zip(results.items(), singles.values(), strict=True):
         single = rd.compare(*study, **options, **shared_options).table
         # Another reference orders the design's columns otherwise, which shows in the rounding.
-        assert_frame_equal(result.table, single, check_exact=options.get("reference") != "c")
+        assert_frame_equal(own(result.table), single, check_exact=options.get("reference") != "c")
 
 
 @pytest.mark.parametrize(
@@ -217,7 +222,7 @@ def test_a_base_level_that_depends_on_the_locale_is_refused(study, tmp_path, lev
     sheet = sheet.with_columns(group=pl.Series([*levels, "zz"] * 5)[:18])
     path = contrasts(tmp_path, "id: x, formula: ~ group, make_contrasts_str: groupz - groupzz")
     single = rd.compare(counts, sheet, design="~ group", contrast="z - zz")
-    assert rd.compare(counts, sheet, contrasts=path)["x"].table.equals(single.table)
+    assert own(rd.compare(counts, sheet, contrasts=path)["x"].table).equals(single.table)
 
 
 @pytest.mark.parametrize(
@@ -269,3 +274,46 @@ def test_nfcore_contrasts(shared, file):
         )
         changes = [result.table["log2FoldChange"] for result in (results[label], single)]
         np.testing.assert_allclose(*changes, atol=1e-4)
+
+
+ASKED = {
+    "b": "diet[b] - diet[a]",
+    "site in c": "diet[c]:(site[y] - site[x])",
+    "any": "diet",
+    "both": ["b - a", "c - b"],
+}
+
+
+def test_a_file_and_a_fit_take_designs_and_contrasts(study, tmp_path):
+    design = "~ site * diet"
+    cells = {label: own if isinstance(own, str) else "; ".join(own) for label, own in ASKED.items()}
+    file = pl.DataFrame({"id": list(cells), "design": design, "contrast": cells.values()})
+    file.write_csv(tmp_path / "contrasts.csv")
+    results = rd.compare(*study, contrasts=tmp_path / "contrasts.csv")
+    for label, contrast in ASKED.items():
+        single = rd.compare(*study, design=design, contrast=contrast)
+        assert_frame_equal(own(results[label].table), single.table)
+    entries = (f"id: {key}, contrast: {json.dumps(value)}" for key, value in ASKED.items())
+    listed = rd.compare(*study, contrasts=contrasts(tmp_path, *entries), design=design)
+    assert listed.table.equals(results.table)
+    assert_frame_equal(rd.fit(*study, design=design).test(ASKED).table, results.table)
+
+
+def test_a_reference_sets_the_base_of_a_joint_test(study):
+    row = {"id": "any", "variable": "diet", "reference": "c", "target": "NA", "contrast": "diet"}
+    asked = rd.compare(*study, contrasts=pl.DataFrame(row))["any"].summary["comparison"]
+    assert (asked["levels"], asked["baseline"]) == (["a", "b"], "c")
+
+
+@pytest.mark.parametrize(
+    ("row", "message"),
+    [
+        ({"design": "~ diet", "contrast": ""}, "a design and a contrast"),
+        ({"variable": "diet", "reference": "a", "target": "b", "contrast": "c - a"}, "either"),
+        ({"formula": "~ diet", "contrast": "b - a"}, "call it design"),
+        ({"variable": "diet", "reference": "a", "target": "b", "desing": "~ site"}, "'design'"),
+    ],
+)
+def test_a_row_that_asks_two_ways_is_refused(study, row, message):
+    with pytest.raises(rd.InputError, match=message):
+        rd.compare(*study, contrasts=pl.DataFrame({"id": "x"} | row))

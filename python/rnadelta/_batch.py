@@ -21,7 +21,7 @@ Label: TypeAlias = str | tuple[str, ...]
 
 
 class Results(Publishable, SideBySide):
-    """What `compare` gives for `by=` or `contrasts=`: one long table, and each result by its label.
+    """Many comparisons: one long table, and each result by its label.
 
     A label is a group's value or a contrast's id, or a tuple where there are several of those.
     One comparison has its own plots and further tables, as in `results["B"].plot.volcano()`.
@@ -33,7 +33,7 @@ class Results(Publishable, SideBySide):
 
     @cached_property
     def table(self) -> pl.DataFrame:
-        """The label columns, then the columns of a single result."""
+        """The label columns, then the columns of a single result, then `padjShared`."""
         return pl.DataFrame(self._batch.table())
 
     @cached_property

@@ -1,8 +1,8 @@
 """Comparisons and reusable fits."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import cached_property
-from typing import Literal, Unpack, overload
+from typing import Literal, TypedDict, Unpack, overload
 
 import polars as pl
 
@@ -54,6 +54,7 @@ class CompareOptions(Reading, total=False):
     seed: int
     order: Order | None
     title: str | None
+    share: bool
     threads: int | None
 
 
@@ -104,6 +105,7 @@ def compare(
     reference: Level | None = None,
     target: Level | None = None,
     each_target: bool = False,
+    share: bool = False,
     pair: str | None = None,
     covariates: Sequence[str] | None = None,
     design: str | None = None,
@@ -152,8 +154,9 @@ def compare(
         covariates: Sheet columns to adjust for; `factor(x)` or `number(x)` sets the type.
         design: A formula such as `~ batch + genotype * diet`.
         contrast: What to test, such as `diet[fat] - diet[lean]` or a term; several jointly.
-        contrasts: An nf-core file or frame of contrasts, to run them all and get `Results`.
+        contrasts: A file or frame of contrasts, such as nf-core's, to run them all and get `Results`.
         by: Columns such as a cell type, to compare within each group and get `Results`.
+        share: Among many comparisons, call genes by `padjShared`, which borrows from the others.
         method: `nb` suits any design with biological replicates. The Poisson tests mislead on
             them, and `compound-poisson` ranks genes without controlling error.
         normalization: How to make libraries comparable.
@@ -192,13 +195,23 @@ def compare(
         InputError: The input, the design or the method's assumptions rule the analysis out.
     """
     study, options = request(locals())
-    if by or each_target or contrasts is not None:
+    if by or each_target or share or contrasts is not None:
         columns = [by] if isinstance(by, str) else list(by or [])
         listed = None if contrasts is None else table_source(contrasts)
         return Results(
             _core.compare_many(study, columns, listed, bool(each_target), options, threads)
         )
     return Result(_core.compare(study, options, threads))
+
+
+class TestOptions(TypedDict, total=False):
+    """The options of `Model.test` that do not decide what kind of result it gives."""
+
+    reference: Level | None
+    target: Level | None
+    min_lfc: float
+    fdr: float
+    p_cutoff: float | None
 
 
 class Model:
@@ -208,19 +221,46 @@ class Model:
         self._model = model
         self._threads = threads
 
-    @core_defaults
+    @overload
     def test(
         self,
         contrast: str | Sequence[str] | None = None,
+        **options: Unpack[TestOptions],
+    ) -> Result: ...
+    @overload
+    def test(
+        self,
+        contrast: Mapping[str, str | Sequence[str]],
+        *,
+        share: bool = False,
+        **options: Unpack[TestOptions],
+    ) -> Results: ...
+    @core_defaults
+    def test(
+        self,
+        contrast: str | Sequence[str] | Mapping[str, str | Sequence[str]] | None = None,
         *,
         reference: Level | None = None,
         target: Level | None = None,
         min_lfc: float = 0.0,
         fdr: float = 0.05,
         p_cutoff: float | None = None,
-    ) -> Result:
-        """Test a contrast, several jointly, or two levels of the condition, as `compare` does."""
-        return Result(self._model.test(encode(locals()), self._threads))
+        share: bool = False,
+    ) -> Result | Results:
+        """Test a contrast, several jointly, or two levels of the condition, as `compare` does.
+
+        A dictionary of labels and contrasts gives one `Results`, as a file of contrasts does.
+        With `share`, their calls follow `padjShared`.
+        """
+        options = locals() | {"share": None}
+        if isinstance(contrast, Mapping):
+            each = [
+                (str(key), encode(options | {"contrast": own})) for key, own in contrast.items()
+            ]
+            return Results(self._model.test_many(each, bool(share), self._threads))
+        if share:
+            raise _core.InputError("share= borrows between tests; give a dictionary of contrasts")
+        return Result(self._model.test(encode(options), self._threads))
 
     @cached_property
     def coefficients(self) -> pl.DataFrame:

@@ -7,10 +7,12 @@ use pyo3::prelude::*;
 use rnadelta::analysis::compare::Stored;
 use rnadelta::analysis::options::{Options, Question};
 use rnadelta::base::runtime::Progress;
+use rnadelta::cli::batch::test_many;
 use rnadelta::io::Source;
 use rnadelta::present::report::Analysis;
 use rnadelta::study::{Order, Study};
 
+use crate::batch::Batch;
 use crate::bridge::{self, StudyInput, exception, run};
 use crate::frames::{export, write_with};
 
@@ -73,7 +75,22 @@ pub struct Model(rnadelta::Model);
 impl Model {
     fn test(&self, py: Python, question: &str, threads: Option<i64>) -> PyResult<Comparison> {
         let question: Question = bridge::options(question)?;
-        run(py, threads, |progress| self.0.test(&question, progress)).map(Comparison)
+        run(py, threads, |progress| {
+            self.0.test(&question, progress).inspect(|own| progress.warn(&own.summary.warnings))
+        })
+        .map(Comparison)
+    }
+
+    fn test_many(
+        &self,
+        py: Python,
+        questions: Vec<(String, String)>,
+        share: bool,
+        threads: Option<i64>,
+    ) -> PyResult<Batch> {
+        let parse = |(label, question): (String, String)| Ok((label, bridge::options(&question)?));
+        let questions = questions.into_iter().map(parse).collect::<PyResult<Vec<_>>>()?;
+        run(py, threads, |progress| test_many(&self.0, &questions, share, progress)).map(Batch)
     }
 
     fn coefficients<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
@@ -96,6 +113,7 @@ pub fn compare(
     let result = run(py, threads, |progress| {
         options.check()?;
         rnadelta::compare(study.read_for(&options, progress)?.into(), &options, progress)
+            .inspect(|own| progress.warn(&own.summary.warnings))
     });
     result.map(Comparison)
 }

@@ -124,6 +124,9 @@ pub struct Options {
     /// The order of columns' levels in tables and figures. No number depends on it.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub order: Vec<Order>,
+    /// Among many comparisons, call genes by `padjShared`.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub share: bool,
     /// The heading of the report and the workbook.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub title: Option<String>,
@@ -240,7 +243,14 @@ impl Options {
     /// Refuses options that are out of range, contradict each other or do not fit the method.
     pub fn check(&self) -> Result<()> {
         self.check_model()?;
-        self.check_question()
+        self.check_question()?;
+        match self.call_rule() {
+            rule @ (CallRule::PCutoff(_) | CallRule::PosteriorCutoff(_)) if self.share => misuse!(
+                [SHARE],
+                "{SHARE} calls genes by a false discovery rate, so it cannot go with calls at {rule}"
+            ),
+            _ => Ok(()),
+        }
     }
 
     pub(crate) fn check_model(&self) -> Result<()> {

@@ -3,13 +3,13 @@
 use rayon::prelude::*;
 
 use crate::analysis::batch::{Batch, Group, Questions, located, options_for};
-use crate::analysis::options::Options;
+use crate::analysis::options::{Options, Question};
 use crate::analysis::qc::{Qc, QcOptions, qc, qc_by};
 use crate::base::error::misuse;
 use crate::base::runtime::Progress;
 use crate::io::{DesignColumns, Groups, ReadOptions, Source, contrasts, read_study};
 use crate::study::{Arrangement, Order, Sheet};
-use crate::{Error, Result};
+use crate::{Error, Model, Result};
 
 /// Which comparisons to run.
 #[derive(Clone, Debug, Default)]
@@ -30,12 +30,21 @@ impl BatchOptions {
 }
 
 /// Reads the input once, and runs the comparisons in parallel.
+///
+/// With `--share`, come here even for one comparison, to be refused.
 pub fn compare_many(
     (counts, samples, reading): (&Source, Option<&Source>, &ReadOptions),
     which: &BatchOptions,
     options: &Options,
     progress: &Progress,
 ) -> Result<Batch> {
+    if !which.is_batch() {
+        misuse!(
+            [SHARE, EACH_TARGET, CONTRASTS, BY],
+            "{SHARE} borrows between comparisons, and there is only one; ask for more with \
+             {EACH_TARGET}, {CONTRASTS} or {BY}"
+        );
+    }
     if which.each_target && which.contrasts.is_some() {
         misuse!(
             [EACH_TARGET, CONTRASTS],
@@ -60,7 +69,39 @@ pub fn compare_many(
     let files = [input.files(), which.contrasts.as_ref().map_or(&[], Source::paths)].concat();
     let questions =
         if which.each_target { Questions::EachTarget } else { Questions::Listed(&requests) };
-    Ok(Batch { files, ..Batch::new(&which.by, &groups, questions, options, progress)? })
+    let batch = Batch { files, ..Batch::new(&which.by, &groups, questions, options, progress)? };
+    conclude(batch, progress)
+}
+
+/// Several tests of one fit, each with its label, as if a file of contrasts had asked for them.
+pub fn test_many(
+    model: &Model,
+    questions: &[(String, Question)],
+    share: bool,
+    progress: &Progress,
+) -> Result<Batch> {
+    progress.stage("Comparing", questions.len());
+    let mut results = Vec::new();
+    for (label, question) in questions {
+        let tested = model.test(question, &progress.silent());
+        let mut result =
+            tested.map_err(|error| located(error, &format!("cannot test '{label}': ")))?;
+        result.summary.options.share = share;
+        result.summary.options.check()?;
+        results.push((vec![label.clone()], result));
+        progress.advance(1)?;
+    }
+    let Some((_, first)) = results.first() else {
+        misuse!([CONTRAST], "{CONTRAST} lists nothing to test; add at least one");
+    };
+    let (keys, files) = (vec!["contrast".into()], first.study.files.clone());
+    conclude(Batch { keys, results, failures: Vec::new(), files }, progress)
+}
+
+/// Lets comparisons of genes borrow from each other, and passes on the warnings, those that are alike as one.
+fn conclude(batch: Batch, progress: &Progress) -> Result<Batch> {
+    progress.warn(&[batch.failure_lines(), batch.remarks(true)].concat());
+    if batch.results[0].1.summary.options.usage { Ok(batch) } else { batch.borrow(progress) }
 }
 
 /// Reads the input once, and checks its samples: all together, or in each group of the columns `by`.

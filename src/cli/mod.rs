@@ -78,7 +78,7 @@ impl Command {
     /// Does the job, and gives what to print: the digest, and every warning that it lacks.
     fn run(self, quiet: bool, progress: &Progress) -> Result<String> {
         let digest = match self {
-            Self::Compare(command) => command.digest(quiet, progress),
+            Self::Compare(command) => command.digest(progress),
             Self::Usage(command) => command.run(progress),
             Self::Normalize(command) => command.run(progress),
             Self::Qc(command) => command.run(progress),

@@ -105,6 +105,9 @@ flags! {
         /// The order of a column's levels in tables and figures. Repeatable [default: by their numbers, else as in the sheet]
         #[arg(long, value_name = "COLUMN=A,B,C", help_heading = "Output")]
         order: Vec<Order>,
+        /// Call genes by padjShared, the FDR after borrowing from the other comparisons
+        #[arg(long, help_heading = "Many comparisons")]
+        share: bool,
         /// The heading of the report and the workbook [default: what was compared]
         #[arg(long, value_name = "TEXT", help_heading = "Output")]
         title: Option<String>,

@@ -1,5 +1,8 @@
 //! Comparisons side by side, on one list of genes.
 
+#[path = "borrow/mod.rs"]
+mod borrow;
+
 use std::borrow::Cow;
 
 use super::Batch;

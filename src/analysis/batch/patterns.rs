@@ -168,7 +168,10 @@ impl<'a> Panel<'a> {
             catalog
                 .enrich(&genes.with_listed_rows(pattern.genes.iter().copied()), &progress.silent())
         };
-        patterns.patterns.par_iter().map(test).collect::<Vec<_>>().into_iter().collect()
+        let found: Vec<_> = patterns.patterns.par_iter().map(test).collect();
+        let found = found.into_iter().collect::<Result<Vec<_>>>()?;
+        found.iter().for_each(|test| progress.warn(&test.summary.warnings));
+        Ok(found)
     }
 }
 

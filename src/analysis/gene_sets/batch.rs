@@ -10,7 +10,9 @@ use crate::{Comparison, Result, Table};
 impl Catalog<'_> {
     /// [`Catalog::test`] in each comparison.
     pub fn test_each(&self, batch: &Batch, progress: &Progress) -> Result<Vec<SetTest>> {
-        each(batch, progress, |result, progress| self.test(result, progress))
+        let tests = each(batch, progress, |result, progress| self.test(result, progress))?;
+        tests.iter().for_each(|test| progress.warn(&test.summary.warnings));
+        Ok(tests)
     }
 
     /// [`Catalog::scores`] in each comparison, as one table that starts with their labels.

@@ -77,6 +77,7 @@ impl Catalog<'_> {
         };
         let test =
             Test::OverRepresentation { corrected_for, genes_called, is_list: genes.is_list() };
+        progress.warn(&notes.warnings);
         Ok(SetTest {
             table: tabulate(&ranked, changes.as_deref(), &genes.labels()?),
             summary: ranked.summary(options, test, called.len(), notes),

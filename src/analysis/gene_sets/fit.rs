@@ -65,6 +65,7 @@ impl Catalog<'_> {
         let (labels, changes) = (genes.labels()?, pick(fit.numbers("log2FoldChange"), &genes.rows));
         let table = tabulate(&ranked, directions, &drivers, &changes, &labels);
         let test = Test::Competitive { fdr, hidden_variation, refitted, up, down };
+        progress.warn(&notes.warnings);
         let summary = ranked.summary(self.options.clone(), test, labels.len(), notes);
         progress.advance(1)?;
         let along = AlongRanking {

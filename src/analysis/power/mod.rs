@@ -209,7 +209,7 @@ pub fn power(study: Arc<Study>, options: &PowerOptions, progress: &Progress) -> 
     let samples_each = Some(replicates.samples_each()).filter(|&count| count > 1.0);
     let pilot = if is_nested || samples_each.is_some() {
         let (sums, comparison) = replicates.summed(&fit, &comparison)?;
-        Pilot::new(&compare(sums, &comparison, progress)?, &comparison, options)?
+        Pilot::new(&compare(sums, &comparison, &progress.silent())?, &comparison, options)?
     } else {
         Pilot::new(&fit, &comparison, options)?
     };
@@ -269,8 +269,10 @@ pub fn power(study: Arc<Study>, options: &PowerOptions, progress: &Progress) -> 
             false_share: false_shares / rounds as f64,
         })
     };
+    let rows = plans.iter().map(row).collect::<Result<_>>()?;
+    progress.warn(&warnings);
     Ok(Power {
-        rows: plans.iter().map(row).collect::<Result<_>>()?,
+        rows,
         tested: pilot.genes(),
         changed,
         lfc: plans[0].lfc,

@@ -36,6 +36,7 @@ pub struct Usage(pub Batch);
 pub fn usage(study: Arc<Study>, options: &Options, progress: &Progress) -> Result<Usage> {
     let files = study.files.clone();
     let result = crate::compare(study, &for_usage(options)?, progress)?;
+    progress.warn(&result.summary.warnings);
     let results = vec![(Vec::new(), result)];
     Usage::new(Batch { keys: Vec::new(), results, failures: Vec::new(), files })
 }
@@ -47,6 +48,7 @@ pub fn for_usage(options: &Options) -> Result<Options> {
         (option::NORMALIZATION, options.scaling.normalization.is_some()),
         (option::LIBRARY_SIZE, options.scaling.library_size.is_some()),
         (option::VARIABILITY, options.variability.is_some()),
+        (option::SHARE, options.share),
         (option::DISPERSION, options.dispersion.is_some()),
     ];
     if let Some((name, _)) = misfits.iter().find(|(_, is_given)| *is_given) {

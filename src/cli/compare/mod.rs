@@ -51,11 +51,12 @@ pub struct Compare {
 
 impl Compare {
     /// Runs one comparison or many, writes every output, and gives the digest.
-    pub fn digest(mut self, quiet: bool, progress: &Progress) -> Result<String> {
+    pub fn digest(mut self, progress: &Progress) -> Result<String> {
         let (options, which) = (self.options.options(), self.batch.options());
         let variability = options.variability_file().map(PathBuf::from);
         self.inputs.reading.variability = variability.map(|path| Source::Paths(vec![path]));
-        if !which.is_batch() {
+        let is_batch = which.is_batch() || options.share;
+        if !is_batch {
             options.check()?;
             self.inputs.reading.designs.push((&options).into());
         }
@@ -63,22 +64,18 @@ impl Compare {
         let others = outputs.other_targets();
         let (targets, counts, samples) = self.inputs.prepare(outputs.output.as_deref(), &others)?;
         let known = outputs.prepare(&targets)?;
-        if which.is_batch() {
+        if is_batch {
             let input = (&counts, samples.as_ref(), &self.inputs.reading.options());
             let batch = compare_many(input, &which, &options, progress)?;
             Outputs::protect(&targets, &batch.files)?;
             let more = outputs.write(Analysis::of_batch(&batch), &known, progress)?;
-            // Nothing else would show that the table lacks a comparison.
-            return Ok(if quiet {
-                batch.failure_lines().join("\n")
-            } else {
-                format!("{batch}{more}")
-            });
+            return Ok(format!("{batch}{more}"));
         }
         let study = self.inputs.read(outputs.output.as_deref(), &others, progress)?;
         Order::check(&options.order, &[&study.sheet])?;
         let result = crate::compare(study.into(), &options, progress)?;
+        progress.warn(&result.summary.warnings);
         let more = outputs.write(Analysis::of(&result), &known, progress)?;
-        Ok(if quiet { String::new() } else { format!("{result}{more}") })
+        Ok(format!("{result}{more}"))
     }
 }
