@@ -83,6 +83,8 @@ class NbFit(TypedDict, total=False):
     classical: Classical
     known_variability: KnownVariability
     subjects: Subjects
+    tested_samples: list[str]
+    response_df: float
     shift: float
     omitted_columns: list[OmittedColumn]
     notes: list[str]

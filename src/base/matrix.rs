@@ -171,6 +171,12 @@ impl Matrix {
         Self::try_from_rows(self.height(), columns.len(), self.picker(columns))
     }
 
+    /// A copy of these rows and columns.
+    pub fn try_select(&self, rows: &[usize], columns: &[usize]) -> Result<Self> {
+        let pick = self.picker(columns);
+        Self::try_from_rows(rows.len(), columns.len(), |index, cells| pick(rows[index], cells))
+    }
+
     fn picker(&self, columns: &[usize]) -> impl Fn(usize, &mut [f64]) + Sync {
         move |index, cells| {
             let row = self.row(index);

@@ -129,9 +129,10 @@ fn overview(results: &[Named], batch: &Batch) -> Table {
 pub(super) fn samples(results: &[Named]) -> Result<Table> {
     let own = |(_, result): &Named| {
         let mut table = shared_columns(&SamplePlots::of(result, &FigureOptions::default())?);
+        let scalings = result.sizes.factors(&result.study.counts.samples);
         let mut push = |name: &str, value: fn(&SampleScaling) -> f64| {
             if table.column(name).is_none() {
-                table.push(name, Vec::from_iter(result.summary.scaling_factors.iter().map(value)));
+                table.push(name, Vec::from_iter(scalings.iter().map(value)));
             }
         };
         push("library_size", |own| own.library_size);

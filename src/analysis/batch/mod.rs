@@ -11,7 +11,7 @@ mod stacked;
 mod wide;
 
 use std::path::PathBuf;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use rayon::prelude::*;
 use serde_json::{Map, Value, json};
@@ -27,6 +27,9 @@ use crate::study::Study;
 use crate::study::contrasts::Request;
 use crate::{Comparison, Error, Model, Result};
 use plan::Plan;
+
+/// From this many comparisons on, each result keeps only what concerns its own samples.
+const SCREEN: usize = 50;
 
 /// One part of a study, such as a cell type.
 pub struct Group {
@@ -89,7 +92,11 @@ impl Batch {
         let keys = by.iter().cloned().chain(contrast).collect();
         let mut batch = Self { keys, results: Vec::new(), failures: Vec::new(), files: Vec::new() };
         let is_answered = |plan: usize| outcomes.iter().any(|own| own[plan].is_ok());
-        let answered: Vec<_> = (0..plans.len()).map(is_answered).collect();
+        let mut answered: Vec<_> = (0..plans.len()).map(is_answered).collect();
+        // Targets are read from the sheet, so one that fails was not mistyped.
+        if matches!(questions, Questions::EachTarget) && answered.contains(&true) {
+            answered.fill(true);
+        }
         // Where every group fails, the largest is the one whose reason is not its size.
         let size = |group: &&Group| group.study.as_ref().map_or(0, |s| s.sheet.samples().len());
         let largest = groups.iter().rev().max_by_key(size).map(|group| &group.labels);
@@ -145,32 +152,45 @@ impl Batch {
     }
 }
 
-/// The outcome of each plan in one group. Plans of one design take turns, so as to share a fit.
+/// The outcome of each plan in one group. Plans of one design share a model.
 fn answer_all(group: &Group, plans: &[Plan], progress: &Progress) -> Vec<Result<Comparison>> {
     let first_alike = |plan| plans.iter().position(|other| other.has_design_of(plan));
     let (designs, places) = crate::base::group(plans.iter().map(first_alike));
     let answer_design = |design: usize| {
-        let mut fits = Vec::new();
-        let answer = |index: usize| {
-            let outcome = answer(group, &plans[index], &mut fits, &progress.silent());
+        let answer = |index: usize, model: &OnceLock<Arc<Model>>| {
+            let mut outcome = answer(group, &plans[index], model, &progress.silent());
+            if let (Ok(result), Some(model), SCREEN..) = (&mut outcome, model.get(), plans.len()) {
+                result.lighten(model.clone());
+            }
             (index, progress.advance(1).and(outcome).map_err(|error| plans[index].explain(error)))
         };
-        Vec::from_iter((0..plans.len()).filter(|&index| places[index] == design).map(answer))
+        let (model, mut outcomes) = (OnceLock::new(), Vec::new());
+        let mut waiting = (0..plans.len()).filter(|&index| places[index] == design);
+        // The first answer makes what the others share, and they then run side by side.
+        for index in waiting.by_ref() {
+            outcomes.push(answer(index, &model));
+            if model.get().is_some() || plans[index].options.method() != Method::Nb {
+                break;
+            }
+        }
+        let rest = Vec::from_iter(waiting).into_par_iter().with_max_len(1);
+        outcomes.par_extend(rest.map(|index| answer(index, &model)));
+        outcomes
     };
     let mut outcomes: Vec<_> = (0..designs.len()).into_par_iter().flat_map(answer_design).collect();
     outcomes.sort_by_key(|(index, _)| *index);
     outcomes.into_iter().map(|(_, outcome)| outcome).collect()
 }
 
-/// What `compare` gives, from one of the design's earlier `fits` where it would make that very fit.
+/// What `compare` gives, from the design's `model` once there is one.
 fn answer(
     group: &Group,
     plan: &Plan,
-    fits: &mut Vec<Model>,
+    model: &OnceLock<Arc<Model>>,
     progress: &Progress,
 ) -> Result<Comparison> {
     progress.advance(0)?;
-    let (options, question) = (&plan.options, &plan.options.question);
+    let options = &plan.options;
     let study = || {
         let study = group.study.clone().map_err(Error::TooFewSamples)?;
         match plan.kept(&study.sheet)? {
@@ -179,12 +199,12 @@ fn answer(
             kept => study.select(&kept).map(Arc::new),
         }
     };
-    let mut result = match fits.iter().find(|fit| fit.serves(question)) {
-        Some(fit) => fit.test(question, progress),
+    let mut result = match model.get() {
+        Some(model) => model.test(&options.question, progress),
         None if options.method() == Method::Nb => {
             options.check()?;
-            fits.push(Model::fit_for(study()?, options, progress)?);
-            fits[fits.len() - 1].test(question, progress)
+            let made = Model::fit_for(study()?, options, progress)?;
+            model.get_or_init(|| made.into()).test(&options.question, progress)
         }
         None => crate::compare(study()?, options, progress),
     }?;

@@ -8,14 +8,14 @@ use serde::{Deserialize, Serialize};
 
 use super::prepared::Prepared;
 use super::record::{ClassicalRecord, FitRecord};
-use super::{Direction, GeneCounts, GeneResiduals, Samples, Summary, remarks};
+use super::{Direction, GeneCounts, GeneResiduals, Model, Samples, Summary, remarks};
 use crate::analysis::options::{CallRule, Options};
 use crate::base::notes::Notes;
 use crate::math::fdr::benjamini_hochberg;
 use crate::methods::{ErrorControl, Findings, Status};
-use crate::model::normalize::Sizes;
+use crate::model::normalize::{SampleScaling, Sizes};
 use crate::study::{Arrangement, Study};
-use crate::{Table, Texts};
+use crate::{Column, Matrix, Table, Texts};
 
 /// The result of a comparison. It prints as a short digest.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -33,10 +33,15 @@ pub struct Comparison {
     /// What `nb` leaves for the test of gene sets. Results stored by version 0.1.0 lack it.
     #[serde(default)]
     pub residuals: Option<Arc<GeneResiduals>>,
+    /// In a screen, the model that gives the residuals again when they are needed.
+    #[serde(skip)]
+    pub(crate) model: Option<Arc<Model>>,
 }
 
 /// What a method concluded, with one value for each tested gene.
-pub(super) struct Conclusion {
+pub(super) struct Conclusion<'a> {
+    /// The rows of those genes.
+    pub rows: &'a [usize],
     pub findings: Findings,
     /// The log2 fold changes and p-values of the classical analysis (`nb`).
     pub classical: Option<[Vec<f64>; 2]>,
@@ -71,6 +76,19 @@ impl Comparison {
         }
     }
 
+    /// Lets go of what would make a screen's memory grow faster than its table.
+    pub(crate) fn lighten(&mut self, model: Arc<Model>) {
+        (self.residuals, self.model) = (None, Some(model));
+        let summary = &mut self.summary;
+        if let Some(own) = summary.fit.nb().and_then(|record| record.tested_samples.clone()) {
+            let mut names = own.iter().peekable();
+            let is_own = |scaling: &&SampleScaling| names.next_if_eq(&&scaling.sample).is_some();
+            summary.scaling_factors =
+                summary.scaling_factors.iter().filter(is_own).cloned().collect();
+            summary.samples.used = own;
+        }
+    }
+
     /// One of the number columns that every result has.
     pub fn numbers(&self, name: &str) -> &[f64] {
         self.table.numbers(name).expect("every result has this column")
@@ -83,11 +101,11 @@ impl Comparison {
         groups: &[(String, Vec<usize>)],
         conclusion: Conclusion,
     ) -> Self {
-        let Conclusion { findings, classical, mut fit, notes: own_notes, tables, residuals } =
+        let Conclusion { rows, findings, classical, mut fit, notes: own_notes, tables, residuals } =
             conclusion;
-        let Prepared { study, sizes, rows, .. } = prepared;
+        let Prepared { study, sizes, .. } = prepared;
         let counts = &study.counts;
-        let status = statuses(prepared, groups, &findings.status);
+        let status = statuses(&counts.values, rows, groups, &findings.status);
         let spread = |values: &[f64]| {
             let mut column = vec![f64::NAN; status.len()];
             for (&row, &value) in rows.iter().zip(values) {
@@ -167,7 +185,7 @@ impl Comparison {
 
         let mut table = Table::default()
             .with("gene_id", counts.genes.clone())
-            .with("baseMean", prepared.base_means.clone())
+            .with("baseMean", Column::Number(prepared.base_means.clone()))
             .with("log2FoldChange", fold_change)
             .with("lfcSE", error)
             .with("stat", statistic)
@@ -246,6 +264,7 @@ impl Comparison {
             study: study.clone(),
             sizes: sizes.clone(),
             residuals: residuals.map(Arc::new),
+            model: None,
         }
     }
 }
@@ -265,13 +284,13 @@ fn by_rule(rule: CallRule, p_values: &[f64], adjusted: &[f64]) -> Vec<bool> {
 
 /// Every input gene's status, from its reads in the groups compared and the method's own remark.
 fn statuses(
-    prepared: &Prepared,
+    counts: &Matrix,
+    rows: &[usize],
     groups: &[(String, Vec<usize>)],
     remarks: &[Status],
 ) -> Vec<Status> {
-    let counts = &prepared.study.counts.values;
     let mut statuses = vec![Status::LowCount; counts.height()];
-    for (gene, &row) in prepared.rows.iter().enumerate() {
+    for (gene, &row) in rows.iter().enumerate() {
         statuses[row] = remarks.get(gene).copied().unwrap_or_default();
     }
     statuses.par_iter_mut().zip(counts.par_rows()).with_min_len(4096).for_each(

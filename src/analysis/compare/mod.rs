@@ -2,6 +2,7 @@
 
 mod comparison;
 mod curves;
+mod fits;
 mod model;
 mod omitted;
 mod prepared;

@@ -1,47 +1,46 @@
-//! A negative-binomial fit that can answer several questions.
+//! A study that `nb` can ask several questions of.
 
 use std::sync::{Arc, Mutex};
 
 use super::comparison::Conclusion;
+use super::fits::{Fits, Tested};
 use super::prepared::{Levels, Prepared};
 use super::record::FitRecord;
 use super::{Comparison, Direction, GeneResiduals, remarks};
-use crate::analysis::options::{Filter, HiddenVariation, Method, Normalization, Options, Question};
+use crate::analysis::options::{Filter, Method, Options, Question};
 use crate::base::error::{misuse, too_few};
 use crate::base::notes::Notes;
+use crate::base::pick;
 use crate::base::runtime::Progress;
-use crate::methods::{Observations, Status, nb};
-use crate::model::design::{Contrast, Design, SubjectEffect, Terms};
-use crate::model::variability;
+use crate::methods::nb;
+use crate::model::design::{Answerable, Asking, Contrast, Design, Terms};
 use crate::study::Study;
-use crate::{Result, Table};
+use crate::{Result, Table, Texts};
 
-/// A study fitted by `nb`, ready to test any contrast.
+/// A study that is filtered and normalised for `nb`, ready to test any contrast.
 pub struct Model {
     pub(super) prepared: Prepared,
     options: Options,
     terms: Terms,
-    design: Design,
-    subjects: Option<SubjectEffect>,
-    /// The source of the scores from earlier studies, and how many genes have them.
-    known: Option<(String, usize)>,
-    fit: nb::Fit,
-    /// The last fit that a question needed beside this one, as one between subjects may.
-    other: Mutex<Option<Arc<Model>>>,
+    /// The size of group that the filter went by.
+    smallest_group: f64,
+    fits: Fits,
+    /// The same study for questions that need another filter.
+    refiltered: Mutex<Vec<Arc<Model>>>,
 }
 
 /// A question, put in the terms of a design that can answer it.
-struct Asked {
-    options: Options,
-    terms: Terms,
-    contrast: Contrast,
+pub(super) struct Asked {
+    pub options: Options,
+    pub terms: Terms,
+    pub contrast: Contrast,
+    pub answerable: Answerable,
     direction: Direction,
-    design: Design,
-    subjects: Option<SubjectEffect>,
+    smallest_group: f64,
 }
 
 impl Model {
-    /// Filters, normalises and fits, for [`Model::test`] to use any number of times.
+    /// Filters, normalises and checks the samples, for [`Model::test`] to use any number of times.
     pub fn fit(study: Arc<Study>, options: &Options, progress: &Progress) -> Result<Self> {
         options.check_model()?;
         if options.method() != Method::Nb {
@@ -50,7 +49,7 @@ impl Model {
         Self::new(study, options, false, progress)
     }
 
-    /// The fit that suits the question in `options`. One that cannot be answered fails before the work.
+    /// The model that suits the question in `options`. One that cannot be answered fails before the work.
     pub fn fit_for(study: Arc<Study>, options: &Options, progress: &Progress) -> Result<Self> {
         Self::new(study, options, true, progress)
     }
@@ -63,167 +62,75 @@ impl Model {
     ) -> Result<Self> {
         let mut notes = Notes::default();
         let terms = Terms::new(&study.sheet, options.specification(), &mut notes)?;
-        let contrast = for_its_question
-            .then(|| contrast(&study, &terms, options))
-            .transpose()?
-            .map(|own| own.0);
-        let condition = options.condition.as_deref();
-        let (design, subjects) =
-            Design::choose(&terms, condition, contrast.as_ref(), options.dispersion.is_none())?;
-        let condition = condition.map(|column| study.sheet.factor(column)).transpose()?;
-        let estimable = contrast.map(|contrast| design.express(&terms, &contrast)).transpose();
-        // Too few samples also make terms clash, and are then the more useful thing to say.
-        let unreplicated =
-            condition.as_ref().is_some_and(|factor| factor.levels.len() == factor.codes.len());
-        if design.residual_df() == 0
-            && options.dispersion.is_none()
-            && (unreplicated || estimable.is_ok())
-        {
-            too_few!(
-                [METHOD, DISPERSION],
-                "there are no replicates: the design {} has as many coefficients as there are samples. \
-                 Drop a term, or compare the libraries as they are with {METHOD} poisson-lrt, audic-claverie or \
-                 compound-poisson, or assume a {DISPERSION}",
-                terms.formula()
-            );
-        }
-        estimable?;
-        let smallest_group = match &condition {
-            Some(factor) => {
-                (0..factor.levels.len()).map(|level| factor.samples(level).len()).min().unwrap_or(1)
-                    as f64
+        let blocked = Design::fixed(&terms, None, None)?;
+        let smallest_group = match (for_its_question, smallest_level(&study, options)?) {
+            (true, _) => Asked::new(&study, &terms, &blocked, options.clone())?.smallest_group,
+            (false, Some(size)) if blocked.residual_df() > 0 => size,
+            (false, size) => {
+                let design = default_design(&terms, options)?;
+                check_replicates(&terms, &design, options)?;
+                size.unwrap_or_else(|| design.smallest_group())
             }
-            None => design.marginal.as_deref().unwrap_or(&design).smallest_group(),
         };
-        let groups = condition.map_or_else(|| terms.groups(), |factor| factor.codes);
         let mut prepared = Prepared::new(study, options, smallest_group, notes, progress)?;
-        // The residuals of alike replicates are no fair picture of the contrast, so nothing is learnt from them.
-        let mut hidden_variation =
-            options.hidden_variation.unwrap_or_default() == HiddenVariation::Auto;
-        let mut variability = options.variability();
-        if prepared.has_alike_replicates && hidden_variation && options.dispersion.is_none() {
-            prepared.notes.state(
-                "Some replicates are far more alike than the others, so hidden variation was not looked for.",
-            );
-            hidden_variation = false;
-            variability = options.variability.as_deref().unwrap_or("off");
-        }
-        let settings = nb::Settings {
-            dispersion: options.dispersion,
-            hidden_variation,
-            sizes_are_given: matches!(
-                options.scaling.normalization(),
-                None | Some(Normalization::None)
-            ),
-            groups: &groups,
-        };
-        let (fit, known) = rayon::join(
-            || {
-                nb::Fit::new(
-                    prepared.observations(),
-                    &prepared.base_means,
-                    &design,
-                    settings,
-                    progress,
-                )
-            },
-            || variability::known(&prepared.study, &prepared.rows, variability),
-        );
-        let (mut fit, (known, scores)) =
-            (fit?, known?.map(|own| ((own.source, own.genes), own.scores)).unzip());
-        // Learning the priors leaves a core free.
-        rayon::join(|| fit.inform(scores.unwrap_or_default(), settings), || prepared.gene_names());
-        Ok(Self {
-            prepared,
-            options: options.clone(),
-            terms,
-            design,
-            subjects,
-            known,
-            fit,
-            other: Mutex::default(),
-        })
+        let fits = Fits::new(&mut prepared, options, &terms, blocked)?;
+        let (options, refiltered) = (options.clone(), Mutex::default());
+        Ok(Self { prepared, options, terms, smallest_group, fits, refiltered })
     }
 
-    /// Would [`Model::fit_for`] make this very fit for `question`?
-    pub fn serves(&self, question: &Question) -> bool {
+    fn serves(&self, asked: &Asked) -> bool {
         let filters_alike = self.options.filter != Some(Filter::Chung)
-            || question.reference == self.options.question.reference;
-        filters_alike && self.ask(question).is_ok_and(|asked| asked.design.is_like(&self.design))
-    }
-
-    fn ask(&self, question: &Question) -> Result<Asked> {
-        let mut options = Options { question: question.clone(), ..self.options.clone() };
-        options.question.reference =
-            question.reference.clone().or(self.options.question.reference.clone());
-        options.check()?;
-        let mut terms = self.terms.clone();
-        terms.set_reference(options.specification())?;
-        let (contrast, direction) = contrast(&self.prepared.study, &terms, &options)?;
-        let (design, subjects) = Design::choose(
-            &terms,
-            options.condition.as_deref(),
-            Some(&contrast),
-            options.dispersion.is_none(),
-        )?;
-        Ok(Asked { options, terms, contrast, direction, design, subjects })
+            || asked.options.question.reference == self.options.question.reference;
+        filters_alike && asked.smallest_group == self.smallest_group
     }
 
     /// Tests one contrast, or several jointly.
     pub fn test(&self, question: &Question, progress: &Progress) -> Result<Comparison> {
-        let asked = self.ask(question)?;
-        if asked.design.is_like(&self.design) {
+        let mut options = Options { question: question.clone(), ..self.options.clone() };
+        options.question.reference =
+            question.reference.clone().or(self.options.question.reference.clone());
+        options.check()?;
+        let study = &self.prepared.study;
+        let asked = Asked::new(study, &self.terms, self.fits.blocked(), options)?;
+        if self.serves(&asked) {
             return self.answer(asked, progress);
         }
-        let other = || self.other.lock().expect("nothing panics under this lock");
-        let kept = other().clone().filter(|model| asked.design.is_like(&model.design));
-        let model = match kept {
-            Some(model) => model,
-            None => Self::fit_for(self.prepared.study.clone(), &asked.options, progress)?.into(),
-        };
-        *other() = Some(model.clone());
+        let refiltered = || self.refiltered.lock().expect("nothing panics under this lock");
+        let kept = refiltered().iter().find(|model| model.serves(&asked)).cloned();
+        if let Some(model) = kept {
+            return model.answer(asked, progress);
+        }
+        let mut model = Self::fit_for(study.clone(), &asked.options, progress)?;
+        model.prepared.unused = self.prepared.unused.clone();
+        let model = Arc::new(model);
+        refiltered().push(model.clone());
         model.answer(asked, progress)
     }
 
-    fn outcome(&self, asked: &Asked, progress: &Progress) -> Result<nb::Outcome> {
-        let Asked { options, terms, contrast, .. } = asked;
-        let min_lfc = options.question.min_lfc.unwrap_or(0.0);
-        if min_lfc > 0.0 && contrast.labels.len() > 1 {
-            misuse!([MIN_LFC], "{MIN_LFC} applies to one difference, not to a joint test");
-        }
-        let groups: Vec<_> = contrast.groups.iter().map(|(_, samples)| samples.clone()).collect();
-        let test =
-            nb::Test { weights: &self.design.express(terms, contrast)?, min_lfc, groups: &groups };
-        let mut outcome = self.fit.test(self.prepared.observations(), test, progress)?;
-        mark_empty_cells(
-            self.prepared.observations(),
-            &contrast.crossings(terms),
-            &mut outcome.findings.status,
-        );
-        Ok(outcome)
-    }
-
     fn answer(&self, asked: Asked, progress: &Progress) -> Result<Comparison> {
+        let Tested { outcome, rows } = self.fits.test(&self.prepared, &asked, progress)?;
         let nb::Outcome {
             findings,
             classical_changes,
             classical_p_values,
             diagnostics,
             coordinates,
-        } = self.outcome(&asked, progress)?;
-        let (Asked { options, terms, contrast, .. }, study) = (&asked, &self.prepared.study);
-        let roles = terms.roles();
+        } = outcome;
+        let Asked { options, terms, contrast, answerable, direction, .. } = &asked;
+        let (roles, names) = (terms.roles(), &self.prepared.study.counts.samples);
+        let among_all = diagnostics.among(&answerable.samples, names.len());
         let review = self.prepared.unused.review(
             &self.prepared,
             options,
-            &diagnostics,
-            &findings.p_value,
+            &among_all,
+            (&rows, &findings.p_value),
             progress,
         )?;
+        let known = self.fits.known(&self.prepared, &rows);
         let context = remarks::nb::Context {
-            samples: &study.counts.samples,
-            subjects: roles.subject.as_deref().zip(asked.subjects),
-            known: self.known.as_ref(),
+            samples: &pick(names, &answerable.samples),
+            subjects: roles.subject.as_deref().zip(answerable.subjects),
+            known: known.as_ref(),
             averaged: options
                 .condition
                 .as_deref()
@@ -231,39 +138,43 @@ impl Model {
             matches: review.matches,
             omitted: review.omitted,
         };
-        let (record, mut notes, tables) = remarks::nb::account(&diagnostics, context);
+        let (mut record, mut notes) = remarks::nb::account(&diagnostics, context);
         notes.extend(review.notes);
+        notes.extend(remarks::units::account(&asked, &diagnostics, names, &mut record));
         let residuals = coordinates.map(|own| GeneResiduals {
-            rows: self.prepared.rows.clone(),
+            rows: rows.clone(),
             statistics: own.statistics,
             coordinates: own.residuals,
             df: own.df,
         });
         let conclusion = Conclusion {
+            rows: &rows,
             findings,
             classical: Some([classical_changes, classical_p_values]),
             fit: FitRecord::Nb(record.into()),
             notes,
-            tables,
+            tables: hidden_scores(&among_all, &self.prepared.sample_names).into_iter().collect(),
             residuals,
         };
         let direction = Direction {
-            design: Some(terms.formula_with(asked.subjects)),
+            design: Some(terms.formula_with(answerable.subjects)),
             contrast: contrast.labels.clone(),
             columns: roles,
             tested_columns: contrast.columns(terms),
-            ..asked.direction.clone()
+            ..direction.clone()
         };
         Ok(Comparison::new(&self.prepared, options, direction, &contrast.groups, conclusion))
     }
 
     /// Each tested gene's deviance and maximum-likelihood log2 coefficients, apart from the blocks.
     pub fn coefficients(&self, progress: &Progress) -> Result<Table> {
+        let design = default_design(&self.terms, &self.options)?;
         let ids = self.prepared.study.counts.genes.pick(&self.prepared.rows);
         let (names, weights): (Vec<_>, Vec<_>) =
-            self.design.coefficients(&self.terms).into_iter().unzip();
+            design.coefficients(&self.terms).into_iter().unzip();
+        let fit = self.fits.of_all(&self.prepared, &design, progress)?;
         let (deviances, coefficients) =
-            self.fit.maximum_likelihood(self.prepared.observations(), &weights, progress)?;
+            fit.maximum_likelihood(self.prepared.observations(), &weights, progress)?;
         let table = Table::default().with("gene_id", ids).with("deviance", deviances);
         Ok(names
             .into_iter()
@@ -272,15 +183,85 @@ impl Model {
     }
 }
 
+impl std::fmt::Debug for Model {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        std::fmt::Display::fmt(self, out)
+    }
+}
+
 impl std::fmt::Display for Model {
     fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        let (genes, samples) = (self.prepared.rows.len(), self.design.samples());
-        write!(
-            out,
-            "nb fit of {} to {genes} genes in {samples} samples",
-            self.terms.formula_with(self.subjects)
-        )
+        let (genes, samples) = (self.prepared.rows.len(), self.fits.blocked().samples());
+        write!(out, "nb fit of {} to {genes} genes in {samples} samples", self.terms.formula())
     }
+}
+
+impl Asked {
+    /// The question in `options`. `blocked` is the whole study's design, with its largest factor as blocks.
+    fn new(study: &Study, terms: &Terms, blocked: &Design, options: Options) -> Result<Self> {
+        let mut terms = terms.clone();
+        terms.set_reference(options.specification())?;
+        let (contrast, direction) = contrast(study, &terms, &options)?;
+        if options.question.min_lfc.is_some_and(|size| size > 0.0) && contrast.labels.len() > 1 {
+            misuse!([MIN_LFC], "{MIN_LFC} applies to one difference, not to a joint test");
+        }
+        let condition = options.condition.as_deref();
+        let estimates_variances = options.dispersion.is_none();
+        let asking = Asking { terms: &terms, condition, contrast: &contrast, estimates_variances };
+        let answerable = asking.answerable(blocked);
+        match &answerable {
+            Ok(own) => check_replicates(&terms, &own.design, &options)?,
+            // Too few samples also make terms clash, and are then the more useful thing to say.
+            Err(_) if condition.is_some() && asking.cells().len() == blocked.samples() => {
+                check_replicates(&terms, blocked, &options)?
+            }
+            Err(_) => {}
+        }
+        let answerable = answerable?;
+        let smallest_group = smallest_level(study, &options)?.unwrap_or_else(|| {
+            match answerable.samples.len() == blocked.samples() {
+                true => answerable.design.smallest_group(),
+                false => asking.cells().iter().map(Vec::len).min().unwrap_or(1) as f64,
+            }
+        });
+        Ok(Self { options, terms, contrast, answerable, direction, smallest_group })
+    }
+}
+
+/// The named table of each sample's scores on the hidden factors, if there are any.
+fn hidden_scores(diagnostics: &nb::Diagnostics, samples: &Texts) -> Option<(String, Table)> {
+    let mut table = Table::default().with("sample", samples.clone());
+    for (number, factor) in (1..).zip(&diagnostics.factors) {
+        table.push(format!("factor{number}"), factor.scores.clone());
+    }
+    diagnostics.factors.first().map(|_| ("hidden_scores".to_owned(), table))
+}
+
+/// The design of all samples where no contrast is named.
+fn default_design(terms: &Terms, options: &Options) -> Result<Design> {
+    Ok(Design::choose(terms, options.condition.as_deref(), None, options.dispersion.is_none())?.0)
+}
+
+/// The samples in the smallest level of the condition, if there is one.
+fn smallest_level(study: &Study, options: &Options) -> Result<Option<f64>> {
+    let Some(column) = &options.condition else { return Ok(None) };
+    let (firsts, levels) = crate::base::group(study.sheet.column(column)?);
+    let mut sizes = vec![0.0; firsts.len()];
+    levels.iter().for_each(|&level| sizes[level] += 1.0);
+    Ok(sizes.into_iter().reduce(f64::min))
+}
+
+fn check_replicates(terms: &Terms, design: &Design, options: &Options) -> Result<()> {
+    if design.residual_df() == 0 && options.dispersion.is_none() {
+        too_few!(
+            [METHOD, DISPERSION],
+            "there are no replicates: the design {} has as many coefficients as there are samples. \
+             Drop a term, or compare the libraries as they are with {METHOD} poisson-lrt, audic-claverie or \
+             compound-poisson, or assume a {DISPERSION}",
+            terms.formula()
+        );
+    }
+    Ok(())
 }
 
 fn contrast(study: &Study, terms: &Terms, options: &Options) -> Result<(Contrast, Direction)> {
@@ -295,16 +276,4 @@ fn contrast(study: &Study, terms: &Terms, options: &Options) -> Result<(Contrast
     let contrast = Contrast::parse(terms, &options.question.contrast)?;
     let direction = Direction::of_contrast(&contrast, terms, options);
     Ok((contrast, direction))
-}
-
-/// A cell with no reads can take any fold change, and so can an average over it.
-fn mark_empty_cells(observations: Observations, cells: &[Vec<usize>], statuses: &mut [Status]) {
-    for (gene, status) in statuses.iter_mut().enumerate() {
-        let is_empty = |samples: &Vec<usize>| {
-            samples.iter().all(|&sample| observations.counts(gene)[sample] == 0.0)
-        };
-        if cells.iter().any(is_empty) && *status == Status::Ok {
-            *status = Status::ZeroGroup;
-        }
-    }
 }

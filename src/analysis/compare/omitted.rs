@@ -46,13 +46,13 @@ impl Unused {
         Self { columns, refits: Mutex::default() }
     }
 
-    /// `options` hold the question, and `p_values` its answer for each of `prepared.rows`.
+    /// `options` hold the question, and `p_values` its answer for each of the `rows`.
     pub fn review(
         &self,
         prepared: &Prepared,
         options: &Options,
         diagnostics: &Diagnostics,
-        p_values: &[f64],
+        (rows, p_values): (&[usize], &[f64]),
         progress: &Progress,
     ) -> Result<Review> {
         let matches = self.matches(diagnostics);
@@ -66,7 +66,7 @@ impl Unused {
             column.is_adjustable() && column.tested_groups <= MOST_GROUPS && matters && leans
         };
         for column in self.columns.iter().filter(is_suspect) {
-            let before = prepared.rows.iter().zip(calls(p_values, options.call_rule()));
+            let before = rows.iter().zip(calls(p_values, options.call_rule()));
             let before: Vec<_> =
                 before.filter_map(|(&row, called)| called.then_some(row)).collect();
             if before.len() < FEW_CALLS {
@@ -127,9 +127,8 @@ impl Unused {
         progress: &Progress,
     ) -> Result<Comparison> {
         let refits = || self.refits.lock().expect("nothing panics under this lock");
-        let kept = refits().clone();
-        let mut kept = kept.into_iter().filter(|(name, _)| *name == column.name);
-        if let Some((_, model)) = kept.find(|(_, model)| model.serves(&options.question)) {
+        let kept = refits().iter().find(|(name, _)| *name == column.name).cloned();
+        if let Some((_, model)) = kept {
             return model.test(&options.question, progress);
         }
         let mut options = Options { assume_independent: true, ..options.clone() };

@@ -2,6 +2,8 @@
 
 use std::sync::{Arc, OnceLock};
 
+use arrow_buffer::ScalarBuffer;
+
 use super::omitted::Unused;
 use crate::analysis::options::{Filter, Options};
 use crate::analysis::qc;
@@ -67,10 +69,11 @@ impl<'a> Levels<'a> {
 pub(super) struct Prepared {
     pub study: Arc<Study>,
     pub sizes: Arc<Sizes>,
+    pub sample_names: Texts,
     /// The genes that passed the filter.
     pub rows: Vec<usize>,
     /// The mean normalised count of every gene.
-    pub base_means: Vec<f64>,
+    pub base_means: ScalarBuffer<f64>,
     /// Whether the counts alone show replicates that are not independent.
     pub has_alike_replicates: bool,
     /// The sheet's columns that the design does not use.
@@ -122,9 +125,10 @@ impl Prepared {
         notes.extend(screening.notes);
         // Methods keep many short lists for each gene, and reserve only their matrices fallibly.
         memory::check_room::<[f64; FIT_VALUES_PER_GENE]>(rows.len())?;
-        let base_means = sizes.base_means(&study.counts.values);
+        let base_means = sizes.base_means(&study.counts.values).into();
         let stand_in = discounted.map(|own| own.sized(&sizes, &rows).map(Arc::new)).transpose()?;
         Ok(Self {
+            sample_names: study.counts.samples.iter().collect(),
             study,
             sizes,
             rows,

@@ -43,6 +43,12 @@ pub struct NbRecord {
     /// How the individuals were treated.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub subjects: Option<SubjectRecord>,
+    /// The samples that the comparison was tested on, where the study's others only informed its prior.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub tested_samples: Option<Vec<String>>,
+    /// Where subjects have repeats, the degrees of freedom of their own estimates, which the test goes by.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub response_df: Option<f64>,
     /// The most common log2 fold change before any adjustment, which is near zero where normalisation worked.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub shift: Option<f64>,

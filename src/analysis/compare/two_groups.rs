@@ -94,7 +94,15 @@ pub(super) fn compare(
         factors: vec![levels.column.to_owned()],
         numbers: Vec::new(),
     };
-    let conclusion = Conclusion { findings, classical: None, fit, notes, tables, residuals: None };
+    let conclusion = Conclusion {
+        rows: &prepared.rows,
+        findings,
+        classical: None,
+        fit,
+        notes,
+        tables,
+        residuals: None,
+    };
     Ok(Comparison::new(
         &prepared,
         options,

@@ -89,6 +89,9 @@ fn with_residuals<'a>(result: &'a Comparison, progress: &Progress) -> Result<Cow
         return Ok(Cow::Borrowed(result));
     }
     let own = result.summary.options.clone();
+    if let Some(model) = &result.model {
+        return model.test(&own.question, progress).map(Cow::Owned);
+    }
     let options = match is_moderated_nb(&own) {
         true => own,
         false => Options {

@@ -91,7 +91,7 @@ fn conclude(result: &mut Comparison) -> Result<()> {
         let column = |(name, samples): (String, Vec<usize>)| {
             (name, Vec::from_iter((0..places.len()).map(|row| shares.among(row, &samples))))
         };
-        Vec::from_iter(groups(&result.summary).into_iter().map(column))
+        Vec::from_iter(groups(&result.summary, &study.counts.samples).into_iter().map(column))
     };
     let names = || {
         genes::names(&shares.genes.annotation)
@@ -161,12 +161,10 @@ fn conclude(result: &mut Comparison) -> Result<()> {
 }
 
 /// The column of shares for each group that is compared, with its samples.
-fn groups(summary: &Summary) -> Vec<(String, Vec<usize>)> {
+fn groups(summary: &Summary, all: &[String]) -> Vec<(String, Vec<usize>)> {
     let (samples, comparison) = (&summary.samples, &summary.comparison);
     let places = |names: &Vec<String>| {
-        Vec::from_iter(
-            names.iter().filter_map(|name| samples.used.iter().position(|own| own == name)),
-        )
+        Vec::from_iter(names.iter().filter_map(|name| all.iter().position(|own| own == name)))
     };
     let level = |name: &Option<String>| samples.groups.get(name.as_ref()?).map(places);
     match (level(&comparison.reference), level(&comparison.target)) {

@@ -6,6 +6,7 @@ use nalgebra::DMatrix;
 use rand::RngExt;
 
 use super::layout::Layout;
+use super::luck::Spectrum;
 use super::pilot::Pilot;
 use crate::math::basis::{Basis, add_scaled, dot};
 use crate::math::dense::{cross, gram, principal_axes, row_squares, times};
@@ -102,6 +103,10 @@ impl Axes {
         // Marchenko and Pastur's edge.
         let edge = (1.0 + (self.df as f64 / self.genes as f64).sqrt()).powi(2);
         &self.variances[..self.variances.partition_point(|&variance| variance > MARGIN * edge)]
+    }
+
+    pub fn spectrum(&self) -> Spectrum<'_> {
+        Spectrum { variances: &self.variances, df: self.df }
     }
 
     /// For each leading and each sampled axis, how many dimensions of the space it stands for.

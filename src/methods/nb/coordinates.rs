@@ -1,6 +1,6 @@
 //! The genes' statistics beside their residuals, for tests that look at many genes together.
 
-use super::testing::{Evidence, Version};
+use super::testing::{Components, Evidence, Version};
 use crate::Matrix;
 
 /// The plain test, with the genes in the order of the observations.
@@ -15,17 +15,30 @@ pub struct Coordinates {
 }
 
 impl Evidence<'_> {
-    pub(super) fn coordinates(&self, plain: &Version) -> Option<Coordinates> {
+    pub(super) fn coordinates(
+        &self,
+        plain: &Version,
+        components: &Components,
+    ) -> Option<Coordinates> {
         let (fit, scores) = (self.fit, &self.fit.scores);
-        let (genes, variances) = (plain.variances.len(), &fit.moderated().variances);
-        let mut dimensions: Vec<_> = scores.within_axes.dimensions().collect();
+        let (genes, pooled) = (plain.variances.len(), &fit.moderated().variances);
+        // Where subjects have repeats, only their own responses show how genes vary together.
+        let stratum = self.carriers.within.as_ref().filter(|own| own.responses.is_some());
+        let responses = stratum.and_then(|own| own.responses.as_ref());
+        let variances = stratum.and(components.own.as_deref()).unwrap_or(pooled);
+        let own_df = |gene: usize| stratum.map_or(fit.within.fits[gene].df, |own| own.own.df[gene]);
+        let (matrices, mut dimensions) = match responses {
+            Some((own, _)) => (vec![own, &scores.between], vec![1.0; own.ncols()]),
+            None => (
+                vec![&scores.leading, &scores.sampled, &scores.between],
+                scores.within_axes.dimensions().collect(),
+            ),
+        };
         let within = dimensions.len();
         dimensions.extend(scores.between_axes.dimensions().filter(|_| fit.subjects.is_some()));
         (within > 0).then_some(())?;
-        let columns: Vec<_> = [&scores.leading, &scores.sampled, &scores.between]
-            .into_iter()
-            .flat_map(|own| own.as_slice().chunks(genes))
-            .collect();
+        let columns: Vec<_> =
+            matrices.into_iter().flat_map(|own| own.as_slice().chunks(genes)).collect();
         let roots: Vec<_> =
             dimensions.iter().map(|own| (own * dimensions.len() as f64).sqrt()).collect();
         // Each part has the share that it has in the variance of the gene's estimate.
@@ -44,16 +57,19 @@ impl Evidence<'_> {
                     .zip(first..)
                     .for_each(|(cell, axis)| *cell = columns[axis][gene] * roots[axis] * scale);
             };
-            let variance = variances[gene].point();
             fill(
                 of_within,
                 0,
-                ((1.0 - share(gene)) / (variance * fit.within.fits[gene].df.max(1.0))).sqrt(),
+                ((1.0 - share(gene)) / (variances[gene].point() * own_df(gene).max(1.0))).sqrt(),
             );
             if let Some(subjects) = &fit.subjects {
                 let spread = 1.0
                     + fit.within.fits[gene].block_information / subjects.model.genes[gene].ridge;
-                fill(of_between, within, (share(gene) / (variance * spread * between_df)).sqrt());
+                fill(
+                    of_between,
+                    within,
+                    (share(gene) / (pooled[gene].point() * spread * between_df)).sqrt(),
+                );
             }
         });
         let typical = (0..genes).map(share).sum::<f64>() / genes as f64;
@@ -62,7 +78,8 @@ impl Evidence<'_> {
                 / dimensions.iter().map(|own| own * own).sum::<f64>()
         };
         let df = 1.0
-            / ((1.0 - typical).powi(2) / df(&dimensions[..within])
+            / ((1.0 - typical).powi(2)
+                / df(&dimensions[..within]).min(responses.map_or(f64::MAX, |own| own.1))
                 + typical.powi(2) / df(&dimensions[within..]).max(1.0));
         let statistics = |roots: &[f64]| {
             fit.in_input_order(

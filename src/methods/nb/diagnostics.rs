@@ -6,7 +6,7 @@ use super::fit::Fit;
 use super::hidden::NoHiddenVariation;
 use super::sample_weights::NoisyLibrary;
 use super::sweep::spread_over;
-use super::testing::{Evidence, Version};
+use super::testing::{Components, Evidence, Version};
 use crate::math::basis::{add_scaled, dot};
 use crate::math::order::median;
 
@@ -52,6 +52,19 @@ pub struct Moderation {
     pub group_variance_ratio: Option<f64>,
     /// The median correlation of a subject's samples, where subjects are random.
     pub subject_correlation: Option<f64>,
+    /// How subjects differ in their own estimates, where they have repeats beside those.
+    pub responses: Option<Responses>,
+}
+
+/// The subjects' own estimates of a contrast.
+#[derive(Clone, Copy, Debug)]
+pub struct Responses {
+    /// Their degrees of freedom.
+    pub df: f64,
+    /// Their typical variance over that of all residuals within subjects.
+    pub over_pooled: f64,
+    /// The same over that of the subjects' levels, on the same scale.
+    pub over_levels: f64,
 }
 
 /// The choice between the plain and the adjusted test. Calls are counted at a false discovery rate of 5%.
@@ -95,6 +108,23 @@ pub struct Shift {
     pub calls_in_the_bulk: usize,
 }
 
+impl Diagnostics {
+    /// The same with its values for each sample placed at `samples` among `all`. The others have no scores.
+    pub fn among(&self, samples: &[usize], all: usize) -> Self {
+        let mut among = self.clone();
+        let place = |values: &mut Vec<f64>, elsewhere: f64| {
+            let own = std::mem::replace(values, vec![elsewhere; all]);
+            samples.iter().zip(own).for_each(|(&sample, value)| values[sample] = value);
+        };
+        among.tested.iter_mut().for_each(|direction| place(direction, 0.0));
+        for factor in &mut among.factors {
+            place(&mut factor.residual, 0.0);
+            place(&mut factor.scores, f64::NAN);
+        }
+        among
+    }
+}
+
 impl Shift {
     /// By mean shift under a normal kernel of one standard error.
     fn new(evidence: &Evidence, plain: &Version) -> Option<Self> {
@@ -119,7 +149,7 @@ impl Shift {
             let (sum, total) = weights.iter().zip(&genes).fold((0.0, 0.0), add);
             log2 = sum / total;
         }
-        let calls = super::choice::calls(&plain.p_values);
+        let calls = &plain.calls;
         let in_the_bulk = |&&gene: &&usize| {
             let size = |change: f64| (change / errors[gene]).abs();
             size(changes[gene] - log2) < 2.58_f64.min(size(changes[gene]) - 0.5)
@@ -137,7 +167,7 @@ impl Adjusted {
         evidence: &Evidence,
         [plain, reported]: [&Version; 2],
         shifts: &DMatrix<f64>,
-        (classical_calls, plain_calls, adjusted_calls): (usize, &[usize], usize),
+        [classical_calls, adjusted_calls]: [usize; 2],
         [share, recentred]: [f64; 2],
     ) -> Self {
         /// The median size of a standard normal value.
@@ -150,9 +180,9 @@ impl Adjusted {
         Self {
             share,
             classical_calls,
-            plain_calls: plain_calls.len(),
+            plain_calls: plain.calls.len(),
             adjusted_calls,
-            calls_along_factors: plain_calls.iter().filter(is_along).count(),
+            calls_along_factors: plain.calls.iter().filter(is_along).count(),
             error_ratio: typical(roots.nrows(), ratio).sqrt(),
             spread: typical(roots.nrows(), |gene| {
                 roots[gene].powi(2) / plain.variances[gene].point()
@@ -168,6 +198,7 @@ impl Evidence<'_> {
     pub(super) fn diagnostics(
         &self,
         plain: &Version,
+        components: &Components,
         adjusted: Option<(Adjusted, DMatrix<f64>)>,
     ) -> Diagnostics {
         let (fit, layout) = (self.fit, &self.fit.within.layout);
@@ -215,8 +246,30 @@ impl Evidence<'_> {
                 let between = fit.subject_variance(gene).unwrap_or(0.0);
                 between / (between + fit.dispersion(gene, moderated.variances[gene].point()))
             };
-            let ratio =
-                |gene: usize| plain.variances[gene].point() / moderated.variances[gene].point();
+            let pooled = |gene: usize| moderated.variances[gene].point();
+            let of_study = |gene: usize| {
+                fit.others.as_ref().map_or(pooled(gene), |own| own.pooled(&fit.within, gene, true))
+            };
+            let ratio = |gene: usize| plain.variances[gene].point() / of_study(gene);
+            let repeats = self.carriers.within.as_ref().and_then(|own| own.responses.as_ref());
+            let responses = repeats.zip(components.own.as_deref()).map(|((_, df), own)| {
+                let axes = &fit.scores.between_axes.variances;
+                let levels = |gene: usize| {
+                    fit.scores.between.view((gene, 0), (1, axes.len())).norm_squared()
+                        / axes.iter().sum::<f64>()
+                };
+                let mean = |value: &dyn Fn(usize) -> f64| {
+                    (0..genes)
+                        .step_by(genes.div_ceil(GENES))
+                        .map(|gene| value(gene) / (own[gene].point() + levels(gene)))
+                        .sum::<f64>()
+                };
+                Responses {
+                    df: *df,
+                    over_pooled: typical(genes, |gene| own[gene].point() / pooled(gene)),
+                    over_levels: mean(&|gene| own[gene].point()) / mean(&levels),
+                }
+            });
             Moderation {
                 median_dispersion: median(&Vec::from_iter(
                     (0..genes).map(|gene| fit.dispersion(gene, moderated.variances[gene].point())),
@@ -225,7 +278,9 @@ impl Evidence<'_> {
                 unscored_prior_df: moderated.unscored_prior_df,
                 noisy_libraries,
                 outliers,
-                group_variance_ratio: fit.subjects.is_none().then(|| typical(genes, ratio)),
+                group_variance_ratio: (fit.subjects.is_none() && responses.is_none())
+                    .then(|| typical(genes, ratio)),
+                responses,
                 subject_correlation: fit.subjects.is_some().then(|| typical(genes, correlation)),
             }
         });

@@ -1,6 +1,7 @@
 //! Every gene's fit, from which any contrast can be tested.
 
 use std::f64::consts::LOG2_E;
+use std::sync::Arc;
 
 use nalgebra::DMatrix;
 use rayon::prelude::*;
@@ -9,6 +10,7 @@ use super::axes::Axes;
 use super::genewise::{Detail, Genewise};
 use super::hidden::{BetweenScores, Hidden, NoHiddenVariation};
 use super::layout::Layout;
+use super::others::Others;
 use super::pilot::Pilot;
 use super::prior::{Covariates, Moderated, Squares};
 use super::ratios::FullModel;
@@ -32,6 +34,10 @@ pub struct Fit {
     /// With a free level for each block.
     pub(super) within: FullModel,
     pub(super) subjects: Option<Subjects>,
+    /// The differences between blocks that the design can cause.
+    pub(super) designed: Vec<Vec<f64>>,
+    /// The rest of the study.
+    pub(super) others: Option<Arc<Others>>,
     pub(super) classical: Moderated,
     /// The variances given all that is known of the genes, if that is more than their abundance.
     pub(super) informed: Option<Informed>,
@@ -91,18 +97,21 @@ impl Fit {
         let dispersion = settings.dispersion.map_or(FIRST_DISPERSION, |given| given.max(POISSON));
         let genes = by_abundance(observations, base_means, dispersion);
         if settings.dispersion.is_some() {
-            return Self::of_genes(sweep, genes, design, None, settings);
+            return Self::of_genes(sweep, genes, design, None, None, settings);
         }
+        let others = settings.whole.map(|whole| Others::new(whole, sweep, &genes)).transpose()?;
+        let others = others.flatten().map(Arc::new);
         let pilot = Pilot::run(sweep, &genes, settings.groups)?;
         let weighted = &Layout { weights: pilot.sample_variances.weights(), ..layout.clone() };
         if !settings.hidden_variation || weighted.weights == layout.weights {
-            return Self::of_genes(sweep, genes, design, Some(&pilot), settings);
+            return Self::of_genes(sweep, genes, design, Some(&pilot), others, settings);
         }
         let classical = Settings { hidden_variation: false, ..settings };
-        let unweighted = Self::of_genes(sweep, genes.clone(), design, Some(&pilot), classical)?;
+        let unweighted =
+            Self::of_genes(sweep, genes.clone(), design, Some(&pilot), others.clone(), classical)?;
         let sweep = Sweep { layout: weighted, ..sweep };
         let pilot = pilot.reweigh(sweep, &genes, settings.groups)?;
-        let fit = Self::of_genes(sweep, genes, design, Some(&pilot), settings)?;
+        let fit = Self::of_genes(sweep, genes, design, Some(&pilot), others, settings)?;
         Ok(Self { unweighted: Some(unweighted.into()), ..fit })
     }
 
@@ -112,6 +121,7 @@ impl Fit {
         mut genes: Vec<Gene>,
         design: &Design,
         pilot: Option<&Pilot>,
+        others: Option<Arc<Others>>,
         settings: Settings,
     ) -> Result<Self> {
         let (layout, depths) = (sweep.layout, sweep.observations.sizes.libraries());
@@ -130,7 +140,8 @@ impl Fit {
 
         let mut classical = Moderated::known(genes.len());
         if pilot.is_some() {
-            classical = Moderated::new(&genes, &Squares::of(&fits), Covariates::default());
+            let covariates = Others::covariates(others.as_deref());
+            classical = Moderated::new(&genes, &Squares::of(&fits), covariates);
             let (places, without): (Vec<_>, Vec<_>) =
                 outliers::find(sweep, &genes, &fits, &classical)?.into_iter().unzip();
             let (refits, rows) = sweep.run("Checking outliers", &without, &kernel)?;
@@ -142,7 +153,7 @@ impl Fit {
                     .for_each(|(all, own)| all.set_row(place, &own.row(index)));
             }
             classical = match outliers::can_mask(places.len(), genes.len()) {
-                true => Moderated::new(&genes, &Squares::of(&fits), Covariates::default()),
+                true => Moderated::new(&genes, &Squares::of(&fits), covariates),
                 false => classical.updated(&Squares::of(&fits), &places),
             };
         }
@@ -151,6 +162,8 @@ impl Fit {
         let random = |marginal| Subjects::fit(sweep, &within, marginal, &classical);
         Ok(Self {
             subjects: design.marginal.as_deref().map(random).transpose()?,
+            designed: design.between_blocks.vectors.clone(),
+            others,
             within,
             classical,
             informed: None,
@@ -164,30 +177,38 @@ impl Fit {
 
     /// Adds what the classical analysis leaves out: hidden variation, and covariates of the variance prior.
     ///
-    /// `known` holds scores from earlier studies: a list for each, with a value or NaN for every gene.
-    pub fn inform(&mut self, known: Vec<Vec<f64>>, settings: Settings) {
-        if settings.dispersion.is_some() || !settings.hidden_variation && known.is_empty() {
+    /// `known` holds scores from earlier studies: a list for each, with a value or NaN at each gene's
+    /// entry in `places`.
+    pub fn inform(&mut self, known: &[Vec<f64>], hidden_variation: bool, places: &[usize]) {
+        if self.libraries.is_none() || !hidden_variation && known.is_empty() {
             return;
         }
         let (genes, scores) = (&self.within.genes, &self.scores);
-        let order: Vec<_> = genes.iter().map(|gene| gene.index).collect();
-        let known: Vec<_> = known.into_par_iter().map(|values| pick(&values, &order)).collect();
+        let order: Vec<_> = genes.iter().map(|gene| places[gene.index]).collect();
+        let known: Vec<_> = known.par_iter().map(|values| pick(values, &order)).collect();
         let biological_shares: Vec<_> =
             self.within.fits.iter().map(|fit| 1.0 - fit.poisson_share).collect();
-        let between = settings
-            .hidden_variation
-            .then(|| BetweenScores::new(&scores.between, &scores.between_axes));
-        let spreads =
-            between.as_ref().map_or(Vec::new(), |between| between.covariates(&biological_shares));
+        let mut between = Vec::new();
+        if hidden_variation {
+            between.push(BetweenScores::new(&scores.between, &scores.between_axes.variances));
+            between.extend(
+                self.others.iter().map(|own| BetweenScores::new(&own.scores, &own.variances)),
+            );
+        }
+        let mut spreads: Vec<_> =
+            between.iter().flat_map(|own| own.covariates(&biological_shares)).collect();
+        let has_spreads = !spreads.is_empty();
+        spreads.extend_from_slice(Others::covariates(self.others.as_deref()).plain);
         let covariates =
             Covariates { plain: &spreads, scores: &known, biological_shares: &biological_shares };
         let squares = &Squares::of(&self.within.fits);
-        let within = match spreads.is_empty() {
-            true => Moderated::with_scores(|| self.classical.clone(), genes, squares, covariates),
-            false => Moderated::new(genes, squares, covariates),
+        let within = match has_spreads {
+            false => Moderated::with_scores(|| self.classical.clone(), genes, squares, covariates),
+            true => Moderated::new(genes, squares, covariates),
         };
-        if let Some(between) = between {
-            let factors = scores.between_axes.factors().len();
+        if hidden_variation {
+            let factors = scores.between_axes.factors().len()
+                + self.others.as_ref().map_or(0, |own| own.factors);
             self.hidden = Hidden::learn(
                 &self.within,
                 (&scores.within_axes, &scores.leading),

@@ -9,7 +9,7 @@ use crate::math::lanes::*;
 use crate::methods::spike;
 
 /// Dispersions hardly depend on the last digits of the means.
-const ROUGH: f64 = 10.0 * CLOSE;
+pub const ROUGH: f64 = 10.0 * CLOSE;
 
 /// One gene's fit. Variances are relative to the one that its likelihood assumes.
 #[derive(Clone, Copy, Debug, Default)]
@@ -52,6 +52,8 @@ impl GeneFit {
 pub enum Detail<'a> {
     /// A rough fit, and no more.
     Variance,
+    /// A rough fit, with the residuals' scores on some axes.
+    Projections(&'a [Vec<f64>]),
     /// A rough fit, with each sample's residual and its degrees of freedom, each block's level, and the
     /// coefficients in the units of the residuals.
     Residuals,
@@ -73,6 +75,7 @@ impl Kernel<4> for Genewise<'_> {
             (self.0.places(), self.0.blocks.len(), self.0.columns.len());
         match self.1 {
             Detail::Variance => [0; 4],
+            Detail::Projections(axes) => [axes.len(), 0, 0, 0],
             Detail::Residuals => [places, places, blocks, columns],
             Detail::Scores([first, second, third]) => {
                 [first.len(), second.len(), third.len(), columns]
@@ -91,7 +94,7 @@ impl Kernel<4> for Genewise<'_> {
         let (Self(layout, detail), zero) = (self, splat(glm.simd, 0.0));
         let (rows, coefficients) = rows.split_at_mut(rows.len() - self.widths()[3]);
         let (with_prior_count, tolerance) = match detail {
-            Detail::Variance => (None, ROUGH),
+            Detail::Variance | Detail::Projections(_) => (None, ROUGH),
             Detail::Residuals => (Some(ROUGH), ROUGH),
             Detail::Scores(_) => (Some(CLOSE), EXACT),
             Detail::MaximumLikelihood => (None, EXACT * EXACT),
@@ -108,6 +111,7 @@ impl Kernel<4> for Genewise<'_> {
         let sums = residuals.measure(glm, layout);
         match detail {
             Detail::Variance => {}
+            Detail::Projections(axes) => project(glm.simd, axes, &residuals.values, rows),
             Detail::Residuals => {
                 let values =
                     residuals.values.iter().chain(&residuals.freedoms).chain(&residuals.levels);

@@ -45,22 +45,17 @@ impl Layout {
         Self { weights: pick(&self.weights, &places), order, blocks, columns, is_mixed: true }
     }
 
-    /// The design of the places that `keep` marks, without the others.
-    pub fn only(&self, keep: &[bool]) -> Self {
-        let places: Vec<_> = (0..keep.len()).filter(|&place| keep[place]).collect();
-        let sizes = self.blocks.iter().map(|block| block.clone().filter(|&own| keep[own]).count());
-        let blocks = ranges(sizes.filter(|&size| size > 0));
-        let mut basis = Basis::default();
-        for column in &self.columns {
-            let mut column = pick(column, &places);
-            for block in &blocks {
-                let mean = column[block.clone()].iter().sum::<f64>() / block.len() as f64;
-                column[block.clone()].iter_mut().for_each(|value| *value -= mean);
-            }
-            basis.extend(column, 1.0);
+    /// What the design leaves unexplained of a value for each place, if all weigh the same.
+    pub fn residuals(&self, mut values: Vec<f64>) -> Vec<f64> {
+        for block in &self.blocks {
+            let mean = values[block.clone()].iter().sum::<f64>() / block.len() as f64;
+            values[block.clone()].iter_mut().for_each(|value| *value -= mean);
         }
-        let (order, weights) = (pick(&self.order, &places), pick(&self.weights, &places));
-        Self { order, blocks, columns: basis.vectors, weights, is_mixed: false }
+        for column in &self.columns {
+            let share = dot(column, &values);
+            add_scaled(&mut values, -share, column);
+        }
+        values
     }
 
     pub fn places(&self) -> usize {

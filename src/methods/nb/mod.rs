@@ -3,18 +3,23 @@
 //! A `pilot` on a spread of genes settles the dispersion trend and the `sample_weights`. Every gene is
 //! then fitted once (`genewise`), again if it has one of the `outliers`, and its variance is moderated by a
 //! `prior`. Random `subjects` add a second variance, and `hidden` learns what the residuals share. Each
-//! contrast costs one more fit of every gene (`ratios`), from which `testing` makes the result.
+//! contrast costs one more fit of every gene (`ratios`), from which `testing` makes the result, with the
+//! variance of its `carriers`. Where the samples are a few of a study's, the `others` inform the prior.
 //! `docs/nb.md` has the formulas, and [`Tuning`] the values in them.
 
 mod axes;
+mod carriers;
 mod choice;
 mod coordinates;
 mod diagnostics;
+mod directions;
 mod fit;
 mod genewise;
 mod glm;
 mod hidden;
 mod layout;
+mod luck;
+mod others;
 mod outliers;
 mod pilot;
 mod prior;
@@ -24,16 +29,17 @@ mod sample_weights;
 mod shrink;
 mod subjects;
 mod sweep;
+mod tail;
 mod testing;
 mod trend;
 mod tuning;
-mod unequal;
 mod variance;
 
 pub use coordinates::Coordinates;
-pub use diagnostics::{Adjusted, Diagnostics, Factor, Moderation, Shift};
+pub use diagnostics::{Adjusted, Diagnostics, Factor, Moderation, Responses, Shift};
 pub use fit::{Fit, coefficients};
 pub use hidden::NoHiddenVariation;
+pub use others::Whole;
 pub use sample_weights::NoisyLibrary;
 pub(crate) use shrink::shrink;
 pub use tuning::{TUNING, Tuning};
@@ -44,7 +50,7 @@ use super::{Findings, PRIOR_COUNT};
 const FIRST_DISPERSION: f64 = 0.05;
 
 /// How to fit.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Default)]
 pub struct Settings<'a> {
     /// A dispersion to take as known.
     pub dispersion: Option<f64>,
@@ -54,6 +60,8 @@ pub struct Settings<'a> {
     pub sizes_are_given: bool,
     /// Each sample's group, within which its noise is judged.
     pub groups: &'a [usize],
+    /// The whole study, if these are only some of its samples.
+    pub whole: Option<Whole<'a>>,
 }
 
 /// What to test.
@@ -65,6 +73,8 @@ pub struct Test<'a> {
     pub min_lfc: f64,
     /// The samples of each group that is compared.
     pub groups: &'a [Vec<usize>],
+    /// The samples of each subject. Without any, each sample is a replicate.
+    pub subjects: &'a [Vec<usize>],
 }
 
 /// What a test gives, with the genes in the order of the observations.

@@ -109,15 +109,27 @@ impl Moderated {
 
     /// The same prior, for `squares` that have changed in some `places`.
     pub fn updated(mut self, squares: &Squares, places: &[usize]) -> Self {
-        let [typical, sums, df] =
-            [&self.typical, &squares.sums, &squares.df].map(|values| pick(values, places));
-        let mut variances = vec![Variance::default(); places.len()];
-        vectorized!(simd => posterior(simd, self.prior_df, &typical, &sums, &df, &mut variances));
-        places
-            .iter()
-            .zip(variances)
-            .for_each(|(&place, variance)| self.variances[place] = variance);
+        let changed = Squares { sums: pick(&squares.sums, places), df: pick(&squares.df, places) };
+        for (&place, variance) in places.iter().zip(self.select(places).given(&changed).variances) {
+            self.variances[place] = variance;
+        }
         self
+    }
+
+    /// The same prior, for other residuals of its genes.
+    pub fn given(&self, Squares { sums, df }: &Squares) -> Self {
+        let mut variances = vec![Variance::default(); sums.len()];
+        vectorized!(simd => posterior(simd, self.prior_df, &self.typical, sums, df, &mut variances));
+        Self { typical: self.typical.clone(), variances, ..*self }
+    }
+
+    /// The same for some of the genes.
+    pub fn select(&self, genes: &[usize]) -> Self {
+        Self {
+            typical: pick(&self.typical, genes),
+            variances: pick(&self.variances, genes),
+            ..*self
+        }
     }
 
     /// ln of each gene's moderated variance, as a covariate of another prior.

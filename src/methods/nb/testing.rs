@@ -1,21 +1,23 @@
 //! From likelihood ratios to fold changes, their errors and quasi-likelihood p-values.
 
+use std::borrow::Cow;
 use std::f64::consts::{LN_2, LOG2_E};
 
 use nalgebra::DMatrix;
 use rayon::prelude::*;
 
+use super::carriers::{Carriers, Stratum};
 use super::diagnostics::Adjusted;
-use super::fit::Fit;
+use super::fit::{Fit, Informed};
 use super::hidden::{Adjustment, Hidden};
-use super::prior::{Covariates, Moderated};
+use super::others::Others;
+use super::prior::Covariates;
 use super::ratios::{Null, Ratios};
 use super::subjects::Subjects;
 use super::sweep::Sweep;
 use super::tuning::TUNING;
-use super::unequal::UnequalGroups;
-use super::variance::{Errors, Variance, critical_roots, p_values};
-use super::{Outcome, Test, choice, shrink};
+use super::variance::{Errors, Variance, critical_roots, mix, p_values, tails};
+use super::{Outcome, Test, choice, shrink, tail};
 use crate::Result;
 use crate::base::runtime::Progress;
 use crate::math::basis::dot;
@@ -33,7 +35,18 @@ pub(super) struct Evidence<'a> {
     pub ratios: Ratios,
     /// The roots against the upper and the lower end of a least fold change.
     ends: Option<[DMatrix<f64>; 2]>,
-    unequal: Option<UnequalGroups>,
+    pub carriers: Carriers,
+}
+
+/// The variances that a root's is made of.
+#[derive(Clone)]
+pub(super) struct Components<'a> {
+    /// Within blocks, of all units and of those that carry the contrast.
+    pooled: &'a [Variance],
+    pub own: Option<Cow<'a, [Variance]>>,
+    /// The same between random subjects.
+    between: Option<&'a [Variance]>,
+    own_between: Option<Cow<'a, [Variance]>>,
 }
 
 /// The variances of the roots, the part of the roots that is taken out, and the p-values against no change.
@@ -41,6 +54,8 @@ pub(super) struct Version {
     pub variances: Vec<Variance>,
     pub shifts: Option<DMatrix<f64>>,
     pub p_values: Vec<f64>,
+    /// The genes that it calls under the full share of the wide prior.
+    pub calls: Vec<usize>,
 }
 
 impl Fit {
@@ -59,34 +74,39 @@ impl Fit {
             .transpose()?;
         let classical = other.as_ref().unwrap_or(&evidence);
         let classical_version = || {
-            let (within, second) = classical.components(None);
-            classical.version(classical.combine(&within.variances, second.as_deref()), None)
+            let components = classical.components(None);
+            (classical.version(classical.plain(&components, false), None), components)
         };
         let informed_versions = || {
-            let (within, second) = evidence.components(Some(self.informed.as_ref()?));
-            let variances = evidence.combine(&within.variances, second.as_deref());
-            let adjusted = || {
-                self.hidden
-                    .as_ref()
-                    .ok()
-                    .map(|hidden| evidence.adjusted(hidden, &variances, second))
-            };
-            Some(rayon::join(|| evidence.version(variances.clone(), None), adjusted))
+            let components = evidence.components(Some(self.informed.as_ref()?));
+            let variances = evidence.plain(&components, true);
+            let adjusted = |hidden| evidence.adjusted(hidden, &variances, &components);
+            let (plain, adjusted) = rayon::join(
+                || evidence.version(variances.clone(), None),
+                || self.hidden.as_ref().ok().map(adjusted),
+            );
+            Some((plain, adjusted, components))
         };
-        let (floor, informed) = rayon::join(classical_version, informed_versions);
-        let (plain, adjusted) =
-            informed.map_or((None, None), |(plain, adjusted)| (Some(plain), adjusted));
+        let ((floor, components), informed) = rayon::join(classical_version, informed_versions);
+        let (plain, adjusted, components) = match informed {
+            Some((plain, adjusted, components)) => (Some(plain), adjusted, components),
+            None => (None, None, components),
+        };
         let plain = plain.as_ref().unwrap_or(&floor);
         let (reported, adjusted) =
             adjusted.map(|adjusted| evidence.choose([&floor, plain], adjusted)).unzip();
         let reported = reported.flatten();
         let reported = reported.as_ref().unwrap_or(plain);
-        let for_the_record =
-            || (evidence.diagnostics(plain, adjusted), classical.changes_and_p_values(&floor));
+        let for_the_record = || {
+            (
+                evidence.diagnostics(plain, &components, adjusted),
+                classical.changes_and_p_values(&floor),
+            )
+        };
         let (findings, (coordinates, (diagnostics, (classical_changes, classical_p_values)))) =
             rayon::join(
                 || evidence.findings(reported),
-                || rayon::join(|| evidence.coordinates(plain), for_the_record),
+                || rayon::join(|| evidence.coordinates(plain, &components), for_the_record),
             );
         Ok(Outcome { findings, classical_changes, classical_p_values, diagnostics, coordinates })
     }
@@ -111,41 +131,64 @@ impl<'a> Evidence<'a> {
         } else {
             None
         };
-        let mut unequal = None;
         if fit.subjects.is_some() {
             Subjects::rescale(&mut ratios, &mut ends);
-        } else if !is_assumed {
-            unequal = UnequalGroups::new(sweep, model, &null, test.groups)?;
         }
-        Ok(Self { fit, test, null, ratios, ends, unequal })
+        let carriers =
+            if is_assumed { Carriers::default() } else { Carriers::new(fit, sweep, &null, test)? };
+        Ok(Self { fit, test, null, ratios, ends, carriers })
     }
 
-    /// The variances within blocks, and any second variance that the contrast depends on.
-    fn components(
-        &self,
-        informed: Option<&'a super::fit::Informed>,
-    ) -> (&'a Moderated, Option<Vec<Variance>>) {
-        let covariates = informed.map_or(Covariates::default(), |informed| informed.covariates());
+    fn components(&self, informed: Option<&'a Informed>) -> Components<'a> {
+        let (fit, genes) = (self.fit, &self.fit.within.genes);
+        let covariates =
+            informed.map_or(Others::covariates(fit.others.as_deref()), Informed::covariates);
+        let pooled = informed.map_or(&fit.classical, |informed| &informed.within);
         let between = informed.and_then(|informed| informed.between.as_ref());
-        let second = match (&self.fit.subjects, &self.unequal) {
-            (Some(subjects), _) => Some(between.unwrap_or(&subjects.classical).variances.clone()),
-            (_, unequal) => {
-                unequal.as_ref().map(|unequal| unequal.moderate(&self.fit.within, covariates))
-            }
+        let between = between.or(fit.subjects.as_ref().map(|subjects| &subjects.classical));
+        let own = |stratum: &Stratum| stratum.moderate(genes, pooled, covariates).into();
+        let own_between = |(stratum, between): (&Stratum, _)| {
+            let plain = &[fit.classical.logs()];
+            stratum.moderate(genes, between, Covariates { plain, ..covariates }).into()
         };
-        (informed.map_or(&self.fit.classical, |informed| &informed.within), second)
+        Components {
+            pooled: &pooled.variances,
+            own: self.carriers.within.as_ref().map(own),
+            between: between.map(|own| &own.variances[..]),
+            own_between: self.carriers.between.as_ref().zip(between).map(own_between),
+        }
     }
 
     /// The variance of each gene's root.
-    fn combine(&self, within: &[Variance], second: Option<&[Variance]>) -> Vec<Variance> {
-        let gene = |gene: usize| match (second, &self.fit.subjects, &self.unequal) {
-            (Some(between), Some(subjects), _) => {
-                subjects.combine(gene, self.ratios.block_shares[gene], within[gene], between[gene])
-            }
-            (Some(own), _, Some(unequal)) => unequal.combine(within[gene], own[gene]),
-            _ => within[gene],
+    fn combine(&self, components: &Components) -> Vec<Variance> {
+        let gene = |gene: usize| {
+            let carried = |stratum: &Option<Stratum>,
+                           pooled: &[Variance],
+                           own: Option<&[Variance]>| {
+                let own = stratum.as_ref().zip(own);
+                own.map_or(pooled[gene], |(stratum, own)| stratum.combine(pooled[gene], own[gene]))
+            };
+            let within =
+                carried(&self.carriers.within, components.pooled, components.own.as_deref());
+            self.fit.subjects.as_ref().zip(components.between).map_or(
+                within,
+                |(subjects, pooled)| {
+                    let between =
+                        carried(&self.carriers.between, pooled, components.own_between.as_deref());
+                    subjects.combine(gene, self.ratios.block_shares[gene], within, between)
+                },
+            )
         };
-        (0..within.len()).into_par_iter().with_min_len(4096).map(gene).collect()
+        (0..components.pooled.len()).into_par_iter().with_min_len(4096).map(gene).collect()
+    }
+
+    /// The same where nothing else shows whether the few samples of a comparison are alike by luck.
+    fn plain(&self, components: &Components, is_informed: bool) -> Vec<Variance> {
+        let mut variances = self.combine(components);
+        if let Some(others) = &self.fit.others {
+            others.guard(self.fit, &mut variances, is_informed);
+        }
+        variances
     }
 
     fn version(&self, mut variances: Vec<Variance>, shifts: Option<DMatrix<f64>>) -> Version {
@@ -155,12 +198,14 @@ impl<'a> Evidence<'a> {
                 TUNING.poisson_floor * if fit.has_residuals() { fit.poisson_share } else { 1.0 },
             );
         }
-        let p_values = p_values(
-            &mean_squares(&self.ratios.roots, &shifts),
-            self.null.directions.len(),
-            &variances,
-        );
-        Version { variances, shifts, p_values }
+        let squares = mean_squares(&self.ratios.roots, &shifts);
+        let tails = tails(&squares, self.null.directions.len(), &variances);
+        let calls = choice::calls(&mix(&tails, &variances));
+        let factor = tail::odds_factor(&variances, calls.len());
+        for Variance { tail_share, .. } in &mut variances {
+            *tail_share *= factor / (1.0 + (factor - 1.0) * *tail_share);
+        }
+        Version { p_values: mix(&tails, &variances), variances, shifts, calls }
     }
 
     /// In the order of the input.
@@ -177,16 +222,27 @@ impl<'a> Evidence<'a> {
         &self,
         hidden: &Hidden,
         plain: &[Variance],
-        mut second: Option<Vec<Variance>>,
+        components: &Components,
     ) -> (Version, Vec<f64>) {
         let fit = self.fit;
-        if let (Some(own), None) = (&mut second, &fit.subjects) {
-            // Whitening acts on the groups' own residuals as on the pooled ones.
-            for ((own, whitened), pooled) in
-                own.iter_mut().zip(&hidden.variances).zip(&fit.moderated().variances)
-            {
-                *own = own.scaled(whitened.point() / pooled.point());
-            }
+        // Whitening acts on a group's own residuals as on the pooled ones.
+        let whiten = |own: &[Variance], before: &[Variance], after: &[Variance]| {
+            let gene = |gene: usize| own[gene].scaled(after[gene].point() / before[gene].point());
+            Cow::from_iter((0..own.len()).map(gene))
+        };
+        let mut whitened = components.clone();
+        // Among repeats, it would only blow up the quiet residuals that the contrast has no part in.
+        if self.carriers.within.as_ref().is_none_or(|own| own.responses.is_none()) {
+            whitened.pooled = &hidden.variances;
+            whitened.own = components
+                .own
+                .as_ref()
+                .map(|own| whiten(own, components.pooled, &hidden.variances));
+        }
+        if let Some((before, after)) = components.between.zip(hidden.between.as_deref()) {
+            whitened.between = Some(after);
+            whitened.own_between =
+                components.own_between.as_ref().map(|own| whiten(own, before, after));
         }
         let levels = fit.subjects.as_ref().map(|subjects| {
             subjects.weigh(
@@ -194,8 +250,7 @@ impl<'a> Evidence<'a> {
                 &self.ratios.block_shares,
             )
         });
-        let variances =
-            self.combine(&hidden.variances, hidden.between.as_deref().or(second.as_deref()));
+        let variances = self.combine(&whitened);
         let Adjustment { shifts, variances, common } =
             hidden.adjust(&self.ratios, plain, variances, levels.as_ref(), !fit.sizes_are_given);
         (self.version(variances, Some(shifts)), common)
@@ -208,18 +263,14 @@ impl<'a> Evidence<'a> {
         (adjusted, common): (Version, Vec<f64>),
     ) -> (Option<Version>, (Adjusted, DMatrix<f64>)) {
         let shifts = adjusted.shifts.clone().expect("an adjusted version has shifts");
-        let calls = |version: &Version| choice::calls(&version.p_values);
-        let (classical_calls, (plain_calls, adjusted_calls)) = rayon::join(
-            || calls(classical).len(),
-            || rayon::join(|| calls(plain), || calls(&adjusted)),
-        );
+        let (classical_calls, adjusted_calls) = (classical.calls.len(), adjusted.calls.len());
         // A call against the direction of the plain estimate is no sign that the adjustment keeps the treatment.
         let roots = &self.ratios.roots;
         let agrees = |&&gene: &&usize| {
             shifts.row(gene).dot(&roots.row(gene)) < roots.row(gene).norm_squared()
         };
         let mut share =
-            choice::share(classical_calls, adjusted_calls.iter().filter(agrees).count());
+            choice::share(classical_calls, adjusted.calls.iter().filter(agrees).count());
         let version = match share {
             0.0 => None,
             1.0 => Some(adjusted),
@@ -231,7 +282,7 @@ impl<'a> Evidence<'a> {
                 let variances =
                     plain.variances.iter().zip(&adjusted.variances).map(blend).collect();
                 let version = self.version(variances, Some(&shifts * share));
-                match choice::retreat(share, classical_calls, calls(&version).len()) {
+                match choice::retreat(share, classical_calls, version.calls.len()) {
                     None => break Some(version),
                     Some(less) => share = less,
                 }
@@ -247,7 +298,7 @@ impl<'a> Evidence<'a> {
             self,
             [plain, version.as_ref().unwrap_or(plain)],
             &shifts,
-            (classical_calls, &plain_calls, adjusted_calls.len()),
+            [classical_calls, adjusted_calls],
             [share, recentred],
         );
         (version, (account, shifts))

@@ -5,12 +5,18 @@
 pub struct Tuning {
     /// ε: the share of genes whose variance comes from the wide prior.
     pub tail_share: f64,
+    /// The least that a study can show it to be.
+    pub least_tail_share: f64,
+    /// Up to this many calls it is not lowered at all, and beyond that at most in proportion.
+    pub tail_calls: f64,
     /// The wide prior's degrees of freedom.
     pub tail_df: f64,
     /// Its centre, over that of the other genes.
     pub tail_scale: f64,
     /// No variance is believed to be under this share of Poisson noise.
     pub poisson_floor: f64,
+    /// A few samples' lower variance starts to be believed from this many standard errors of chance on.
+    pub luck: f64,
     /// A library loses weight from this multiple of the typical variance on.
     pub noisy_library: f64,
     /// A count must lie this many times beyond all the others to be tested as an outlier.
@@ -41,9 +47,12 @@ pub struct Tuning {
 /// The values in use.
 pub const TUNING: Tuning = Tuning {
     tail_share: 0.01,
+    least_tail_share: 1e-4,
+    tail_calls: 100.0,
     tail_df: 2.0,
     tail_scale: 3.0,
     poisson_floor: 0.95,
+    luck: 3.0,
     noisy_library: 3.0,
     outlier_gap: 3.0,
     outlier_level: 1e-3,

@@ -60,6 +60,12 @@ impl Variance {
         self.map(|variance| variance.max(least))
     }
 
+    /// Raised by this `share` of the way to a `pooled` variance that is larger.
+    #[inline]
+    pub fn raised_toward(self, pooled: f64, share: f64) -> Self {
+        self.scaled(1.0 + share * (pooled / self.point() - 1.0).max(0.0))
+    }
+
     #[inline]
     fn map(mut self, change: impl Fn(f64) -> f64) -> Self {
         (self.bulk.variance, self.tail.variance) =
@@ -92,26 +98,38 @@ impl Variance {
     }
 }
 
-/// P(F > mean square / variance) on `count` degrees of freedom, as the posterior mixture of two tails.
-pub fn p_values(mean_squares: &[f64], count: usize, variances: &[Variance]) -> Vec<f64> {
+/// P(F > mean square / variance) on `count` degrees of freedom, under each part of each variance.
+pub fn tails(mean_squares: &[f64], count: usize, variances: &[Variance]) -> Vec<[f64; 2]> {
     const PART: usize = 1024;
-    let mut p_values = vec![0.0; variances.len()];
+    let mut tails = vec![[0.0; 2]; variances.len()];
     let parts =
-        (p_values.par_chunks_mut(PART), mean_squares.par_chunks(PART), variances.par_chunks(PART));
-    parts.into_par_iter().for_each(|(p_values, squares, variances)| {
-        let [bulk, tail] = [|own: &Variance| own.bulk, |own: &Variance| own.tail].map(|part| {
+        (tails.par_chunks_mut(PART), mean_squares.par_chunks(PART), variances.par_chunks(PART));
+    parts.into_par_iter().for_each(|(tails, squares, variances)| {
+        for (index, part) in
+            [|own: &Variance| own.bulk, |own: &Variance| own.tail].iter().enumerate()
+        {
             let gene =
                 |(square, own): (&f64, &Variance)| (square / part(own).variance, part(own).df);
             let (statistics, df): (Vec<_>, Vec<_>) =
                 squares.iter().zip(variances).map(gene).unzip();
-            f_tails(&statistics, count, &df)
-        });
-        for (((p_value, own), bulk), tail) in p_values.iter_mut().zip(variances).zip(bulk).zip(tail)
-        {
-            *p_value = bulk + own.tail_share * (tail - bulk);
+            tails
+                .iter_mut()
+                .zip(f_tails(&statistics, count, &df))
+                .for_each(|(own, tail)| own[index] = tail);
         }
     });
-    p_values
+    tails
+}
+
+/// The posterior mixture of each gene's two [`tails`].
+pub fn mix(tails: &[[f64; 2]], variances: &[Variance]) -> Vec<f64> {
+    let gene = |([bulk, tail], own): (&[f64; 2], &Variance)| bulk + own.tail_share * (tail - bulk);
+    tails.iter().zip(variances).map(gene).collect()
+}
+
+/// The p-value of each mean square.
+pub fn p_values(mean_squares: &[f64], count: usize, variances: &[Variance]) -> Vec<f64> {
+    mix(&tails(mean_squares, count, variances), variances)
 }
 
 /// The size of root at which each gene's [`p_values`] would give 0.05.

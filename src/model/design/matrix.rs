@@ -8,7 +8,7 @@ use crate::Result;
 use crate::base::error::{quoted, refuse, too_few};
 use crate::math::basis::{Basis, add_scaled, dot};
 
-const MOST_COLUMNS: usize = 500;
+pub(super) const MOST_COLUMNS: usize = 500;
 /// Redundant cells cost little, so more of them are allowed.
 const MOST_CELLS: usize = 10 * MOST_COLUMNS;
 
@@ -158,6 +158,9 @@ impl Design {
 
     /// The size of the smallest group, as the inverse of the greatest leverage apart from the blocks.
     pub fn smallest_group(&self) -> f64 {
+        if let Some(marginal) = &self.marginal {
+            return marginal.smallest_group();
+        }
         let leverage =
             |sample: usize| self.columns.iter().map(|column| column[sample].powi(2)).sum::<f64>();
         1.0 / ((0..self.samples()).map(leverage).fold(0.0, f64::max) + 1.0 / self.samples() as f64)

@@ -3,6 +3,7 @@
 //! [`Terms`] are what the formula says, a [`Contrast`] weighs their cells, and a [`Design`] is the
 //! matrix that a method fits. No step depends on how factors are coded or ordered.
 
+mod carriers;
 mod contrast;
 mod curve;
 mod formula;
@@ -13,6 +14,7 @@ mod terms;
 mod units;
 mod wording;
 
+pub use carriers::{Answerable, Asking};
 pub use contrast::Contrast;
 pub use curve::Curve;
 pub use matrix::Design;

@@ -7,7 +7,7 @@ use super::formula::{Formula, Kind, MOST_TERMS, Term};
 use crate::Result;
 use crate::base::error::{quoted, refuse};
 use crate::base::notes::Notes;
-use crate::base::option;
+use crate::base::{group, option, pick};
 use crate::study::{Factor, Sheet};
 
 /// What users said of the model.
@@ -158,7 +158,7 @@ impl Terms {
         let individual = match parts[..] {
             [] | [_] => parts.pop(),
             _ => {
-                variables.push(crossed(&crate::base::pick(&variables, &parts)));
+                variables.push(crossed(&pick(&variables, &parts)));
                 Some(variables.len() - 1)
             }
         };
@@ -201,7 +201,7 @@ impl Terms {
             _ => Some(self.term_name(term)),
         };
         let names: Vec<_> = (0..self.terms.len()).filter_map(name).collect();
-        format!("~ {}", crate::base::pick(&names, &crate::base::group(&names).0).join(" + "))
+        format!("~ {}", pick(&names, &group(&names).0).join(" + "))
     }
 
     /// The model as a formula.
@@ -263,15 +263,28 @@ impl Terms {
         terms
     }
 
+    /// The same terms over some of the samples. Levels and curves keep their meaning.
+    pub(super) fn select(&self, samples: &[usize]) -> Self {
+        let mut terms = Self { samples: samples.len(), ..self.clone() };
+        for variable in &mut terms.variables {
+            match &mut variable.values {
+                Values::Categories(factor) => factor.codes = pick(&factor.codes, samples),
+                Values::Numbers(numbers, _) => *numbers = pick(numbers, samples),
+            }
+        }
+        terms
+    }
+
     /// Each sample's group: its levels of the factors that do not name subjects, as one number.
     pub fn groups(&self) -> Vec<usize> {
-        let is_grouping = |factor: &&Factor| 4 * factor.levels.len() <= self.samples.max(8);
+        let is_grouping =
+            |factor: &&Factor| 4 * group(&factor.codes).0.len() <= self.samples.max(8);
         let others = (0..self.variables.len()).filter(|&variable| {
             self.uses(variable) && self.subject.and(self.individual) != Some(variable)
         });
         let factors: Vec<_> =
             others.filter_map(|variable| self.factor(variable)).filter(is_grouping).collect();
-        crate::base::group(
+        group(
             (0..self.samples)
                 .map(|sample| Vec::from_iter(factors.iter().map(|own| own.codes[sample]))),
         )
@@ -404,7 +417,7 @@ fn crossed(parts: &[Variable]) -> Variable {
     let factors: Vec<_> = parts.iter().filter_map(|part| part.values.factor()).collect();
     let key =
         |sample: usize| Vec::from_iter(factors.iter().map(|own| &*own.levels[own.codes[sample]]));
-    let (firsts, codes) = crate::base::group((0..factors[0].codes.len()).map(key));
+    let (firsts, codes) = group((0..factors[0].codes.len()).map(key));
     let levels = firsts.into_iter().map(|sample| key(sample).join(":")).collect();
     let label = Vec::from_iter(parts.iter().map(|part| &*part.label)).join(":");
     Variable {

@@ -12,6 +12,7 @@ use serde::{Deserialize, Serialize};
 pub use scaling::{Normalization, Scaling};
 
 use crate::base::error::{quoted, refuse, too_few};
+use crate::base::pick;
 use crate::base::runtime::Progress;
 use crate::math::basis::dot;
 use crate::study::Study;
@@ -97,6 +98,18 @@ impl Sizes {
         let equal = effective.iter().all(|&size| size == effective[0]);
         let mean = if equal { effective[0] } else { mean(&effective) };
         Self { libraries, effective, size_factors, per_gene: None, mean }
+    }
+
+    /// The sizes of some genes in some samples. Normalised counts keep their scale.
+    pub fn select(&self, rows: &[usize], samples: &[usize]) -> Result<Self> {
+        let per_gene = self.per_gene.as_ref().map(|sizes| sizes.try_select(rows, samples));
+        Ok(Self {
+            libraries: pick(&self.libraries, samples),
+            effective: pick(&self.effective, samples),
+            size_factors: pick(&self.size_factors, samples),
+            per_gene: per_gene.transpose()?,
+            mean: self.mean,
+        })
     }
 
     /// One gene's sizes.

@@ -90,8 +90,9 @@ impl SamplePlots<'_> {
     /// A bar for each sample, or a point where bars would be so thin as to hide the short ones.
     pub fn bars(&self, title: &str, caption: &str, y: Axis, values: &[f64]) -> Figure {
         let groups = self.groups();
-        let bars = |(group, places): (&Group, _)| {
-            let own = pick(values, &group.samples);
+        let bars = |(group, places): (&Group, Vec<f64>)| {
+            let own = places.into_iter().zip(pick(values, &group.samples));
+            let (places, own) = own.filter(|(_, value)| !value.is_nan()).unzip();
             let mark = if values.len() > MANY {
                 Mark::points(places, own).size(4.0)
             } else {

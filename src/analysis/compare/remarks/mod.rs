@@ -3,5 +3,6 @@
 pub(super) mod nb;
 pub(super) mod papers;
 mod paragraph;
+pub(super) mod units;
 
 pub use paragraph::{paragraph, references};

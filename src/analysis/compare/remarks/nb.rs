@@ -2,7 +2,6 @@
 
 use std::collections::BTreeMap;
 
-use crate::Table;
 use crate::analysis::compare::record::*;
 use crate::base::error::quoted;
 use crate::base::notes::Notes;
@@ -34,12 +33,9 @@ pub struct Context<'a> {
     pub omitted: Vec<(OmittedColumn, usize)>,
 }
 
-/// The record, the notes, and the table of hidden factors.
-pub fn account(
-    diagnostics: &Diagnostics,
-    context: Context,
-) -> (NbRecord, Notes, BTreeMap<String, Table>) {
-    let (mut notes, mut tables, names) = (Notes::default(), BTreeMap::new(), context.samples);
+/// The record and the notes.
+pub fn account(diagnostics: &Diagnostics, context: Context) -> (NbRecord, Notes) {
+    let (mut notes, names) = (Notes::default(), context.samples);
     let moderation = diagnostics.moderation.as_ref();
     let subjects = context.subjects.map(|(column, effect)| {
         let correlation = moderation.and_then(|own| own.subject_correlation);
@@ -66,11 +62,6 @@ pub fn account(
             scores: BySample(names.iter().cloned().zip((0..).map(scores)).collect()),
             matches: context.matches,
         });
-        let mut table = Table::default().with("sample", names.to_vec());
-        (1..)
-            .zip(&diagnostics.factors)
-            .for_each(|(number, own)| table.push(format!("factor{number}"), own.scores.clone()));
-        tables.insert("hidden_scores".to_owned(), table);
     }
     for (omitted, calls) in &context.omitted {
         let OmittedColumn { column, surviving_calls, surviving_classical_calls } = omitted;
@@ -98,6 +89,8 @@ pub fn account(
         hidden_variation,
         variances: moderation.map(|own| variances(own, names, &mut notes)),
         classical: None,
+        tested_samples: None,
+        response_df: None,
         known_variability,
         subjects,
         shift: diagnostics.shift.map(|shift| shift.log2),
@@ -113,7 +106,7 @@ pub fn account(
             "The effect of '{condition}' is averaged over the terms it interacts with; --contrast gives it at one level."
         ));
     }
-    (record, notes, tables)
+    (record, notes)
 }
 
 /// The caution that the `calls` may follow a hidden factor. It is a warning where the classical test finds few of them.

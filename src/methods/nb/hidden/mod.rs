@@ -72,7 +72,7 @@ pub struct Adjustment {
     pub common: Vec<f64>,
 }
 
-/// The genes' scores between blocks, with unit variance on each axis for a typical gene.
+/// The genes' scores between blocks or among other samples, with unit variance on each axis for a typical gene.
 pub struct BetweenScores {
     scores: DMatrix<f64>,
     /// Each gene's mean square of them.
@@ -80,16 +80,16 @@ pub struct BetweenScores {
 }
 
 impl BetweenScores {
-    pub fn new(raw: &DMatrix<f64>, axes: &Axes) -> Self {
-        let leading = raw.as_slice()[..raw.nrows() * axes.leading.len()].to_vec();
-        let mut scores = DMatrix::from_vec(raw.nrows(), axes.leading.len(), leading);
-        for (mut column, variance) in scores.column_iter_mut().zip(&axes.variances) {
-            column /= variance.max(1e-3 * axes.variances[0]).sqrt();
+    /// From the first columns of `raw`, which have these `variances`.
+    pub fn new(raw: &DMatrix<f64>, variances: &[f64]) -> Self {
+        let mut scores = raw.columns(0, variances.len()).into_owned();
+        for (mut column, variance) in scores.column_iter_mut().zip(variances) {
+            column /= variance.max(1e-3 * variances[0]).max(1e-100).sqrt();
         }
         let mut spreads = row_squares(&scores);
         let typical = median(&spread_over(&spreads, GENES_FOR_THE_WHITENING)).max(1e-100);
         spreads.iter_mut().for_each(|spread| *spread /= typical);
-        scores *= (axes.leading.len() as f64 / typical).sqrt();
+        scores *= (variances.len() as f64 / typical).sqrt();
         Self { scores, spreads }
     }
 
@@ -124,7 +124,7 @@ impl Hidden {
     pub fn learn(
         model: &FullModel,
         (axes, within): (&Axes, &DMatrix<f64>),
-        (between, between_factors): (BetweenScores, usize),
+        (between, between_factors): (Vec<BetweenScores>, usize),
         prior: &Moderated,
         covariates: Covariates,
     ) -> Result<Self, NoHiddenVariation> {
@@ -141,7 +141,9 @@ impl Hidden {
             }
             _ => {}
         }
-        let between = between.damped(covariates.biological_shares);
+        let damp = |own: BetweenScores| Vec::from(own.damped(covariates.biological_shares).data);
+        let between = Vec::from_iter(between.into_iter().map(damp)).concat();
+        let between = DMatrix::from_vec(within.nrows(), between.len() / within.nrows(), between);
         let squares = Squares::of(&model.fits);
         let poisson_shares = model.fits.iter().map(|fit| fit.poisson_share).collect();
         let mut genes = Genes::new(&between, within, &squares.sums, poisson_shares);
@@ -312,7 +314,7 @@ fn whiten(
 }
 
 /// A copy of some rows, one column after another.
-fn select_rows(matrix: &DMatrix<f64>, rows: &[usize]) -> DMatrix<f64> {
+pub(super) fn select_rows(matrix: &DMatrix<f64>, rows: &[usize]) -> DMatrix<f64> {
     let mut values = Vec::with_capacity(rows.len() * (matrix.ncols() + 1));
     for column in matrix.as_slice().chunks(matrix.nrows()) {
         values.extend(rows.iter().map(|&row| column[row]));

@@ -1,0 +1,215 @@
+//! The fits that a study's questions need: of all its samples, or of the few that carry a comparison.
+
+use std::sync::{Arc, Mutex};
+
+use super::model::Asked;
+use super::prepared::Prepared;
+use crate::Result;
+use crate::analysis::options::{HiddenVariation, Normalization, Options};
+use crate::base::error::too_few;
+use crate::base::runtime::Progress;
+use crate::base::{group, pick};
+use crate::methods::{Observations, Status, nb};
+use crate::model::design::{Answerable, Design, SubjectEffect, Terms};
+use crate::model::filter;
+use crate::model::variability::{self, KnownVariability};
+
+/// Makes each fit when a question first needs it, and keeps those that questions share.
+pub(super) struct Fits {
+    settings: nb::Settings<'static>,
+    known: Option<KnownVariability>,
+    /// Each sample's group, within which its noise is judged.
+    groups: Vec<usize>,
+    /// The design of all samples with its largest factor as blocks, which costs O(samples) to fit.
+    blocked: Design,
+    /// Its fit, in which a few samples find the others.
+    whole: Mutex<Option<Arc<nb::Fit>>>,
+    /// The fits for questions that all samples carry.
+    of_all: Mutex<Vec<(Design, Arc<nb::Fit>)>>,
+}
+
+/// A test, and the rows of the counts that it is about.
+pub(super) struct Tested {
+    pub outcome: nb::Outcome,
+    pub rows: Vec<usize>,
+}
+
+const UNPOISONED: &str = "nothing panics under this lock";
+
+impl Fits {
+    pub fn new(
+        prepared: &mut Prepared,
+        options: &Options,
+        terms: &Terms,
+        blocked: Design,
+    ) -> Result<Self> {
+        let mut hidden_variation =
+            options.hidden_variation.unwrap_or_default() == HiddenVariation::Auto;
+        let mut variability = options.variability();
+        // The residuals of alike replicates are no fair picture of the contrast, so nothing is learnt from them.
+        if prepared.has_alike_replicates && hidden_variation && options.dispersion.is_none() {
+            prepared.notes.state(
+                "Some replicates are far more alike than the others, so hidden variation was not looked for.",
+            );
+            hidden_variation = false;
+            variability = options.variability.as_deref().unwrap_or("off");
+        }
+        let sizes_are_given =
+            matches!(options.scaling.normalization(), None | Some(Normalization::None));
+        let settings = nb::Settings {
+            dispersion: options.dispersion,
+            hidden_variation,
+            sizes_are_given,
+            ..Default::default()
+        };
+        let groups = match &options.condition {
+            Some(column) => group(prepared.study.sheet.column(column)?).1,
+            None => terms.groups(),
+        };
+        let known = || variability::known(&prepared.study, &prepared.rows, variability);
+        let known = rayon::join(known, || prepared.gene_names()).0?;
+        Ok(Self {
+            settings,
+            known,
+            groups,
+            blocked,
+            whole: Mutex::default(),
+            of_all: Mutex::default(),
+        })
+    }
+
+    pub fn blocked(&self) -> &Design {
+        &self.blocked
+    }
+
+    /// The source of the scores from earlier studies, and how many of the genes in `rows` have them.
+    pub fn known(&self, prepared: &Prepared, rows: &[usize]) -> Option<(String, usize)> {
+        let known = self.known.as_ref()?;
+        let mut rows = rows.iter().peekable();
+        let tested = prepared
+            .rows
+            .iter()
+            .zip(&known.scores[0])
+            .filter(|own| rows.next_if_eq(&own.0).is_some());
+        Some((known.source.clone(), tested.filter(|(_, score)| !score.is_nan()).count()))
+    }
+
+    /// Tests the contrast on the samples that carry it.
+    pub fn test(&self, prepared: &Prepared, asked: &Asked, progress: &Progress) -> Result<Tested> {
+        let Answerable { samples, design, subjects, .. } = &asked.answerable;
+        if samples.len() == self.groups.len() {
+            let fit = self.of_all(prepared, design, progress)?;
+            let outcome = test(&fit, prepared.observations(), asked, progress)?;
+            return Ok(Tested { outcome, rows: prepared.rows.clone() });
+        }
+        let all = prepared.observations();
+        let (counts, sizes) =
+            (all.matrix.try_select(all.rows, samples)?, all.sizes.select(all.rows, samples)?);
+        let genes = filter::none(&counts);
+        if genes.is_empty() {
+            too_few!(
+                "the samples that are compared have no reads in any gene that passed the filter"
+            );
+        }
+        let observations = Observations { matrix: &counts, sizes: &sizes, rows: &genes };
+        // Subjects that the few leave out of their design would put other residuals in their place.
+        let has_others =
+            self.settings.dispersion.is_none() && *subjects != Some(SubjectEffect::Unused);
+        let whole = has_others.then(|| self.whole(prepared, progress)).transpose()?;
+        let settings = nb::Settings {
+            groups: &group(pick(&self.groups, samples)).1,
+            whole: whole.as_deref().map(|fit| nb::Whole { fit, samples, genes: &genes }),
+            ..self.settings
+        };
+        let mut fit =
+            nb::Fit::new(observations, &sizes.base_means(&counts), design, settings, progress)?;
+        fit.inform(self.scores(prepared), settings.hidden_variation, &genes);
+        Ok(Tested {
+            outcome: test(&fit, observations, asked, progress)?,
+            rows: pick(&prepared.rows, &genes),
+        })
+    }
+
+    /// The fit of a design of all samples.
+    pub fn of_all(
+        &self,
+        prepared: &Prepared,
+        design: &Design,
+        progress: &Progress,
+    ) -> Result<Arc<nb::Fit>> {
+        let kept = || self.of_all.lock().expect(UNPOISONED);
+        if let Some((_, fit)) = kept().iter().find(|(own, _)| own.is_like(design)) {
+            return Ok(fit.clone());
+        }
+        let fit = self.fit(prepared, design, self.settings.hidden_variation, progress)?;
+        kept().push((design.clone(), fit.clone()));
+        Ok(fit)
+    }
+
+    fn whole(&self, prepared: &Prepared, progress: &Progress) -> Result<Arc<nb::Fit>> {
+        // No lock is held during a fit: a thread that waits in one takes up other questions.
+        let kept = self.whole.lock().expect(UNPOISONED).clone();
+        let fit = kept.map_or_else(|| self.fit(prepared, &self.blocked, false, progress), Ok)?;
+        Ok(self.whole.lock().expect(UNPOISONED).get_or_insert(fit).clone())
+    }
+
+    fn fit(
+        &self,
+        prepared: &Prepared,
+        design: &Design,
+        hidden_variation: bool,
+        progress: &Progress,
+    ) -> Result<Arc<nb::Fit>> {
+        let base_means =
+            prepared.stand_in.as_ref().map_or(&prepared.base_means[..], |own| &own.base_means);
+        let settings = nb::Settings { groups: &self.groups, hidden_variation, ..self.settings };
+        let mut fit =
+            nb::Fit::new(prepared.observations(), base_means, design, settings, progress)?;
+        fit.inform(
+            self.scores(prepared),
+            hidden_variation,
+            &Vec::from_iter(0..prepared.rows.len()),
+        );
+        Ok(fit.into())
+    }
+
+    /// The covariates of the prior that hold for any samples.
+    fn scores<'a>(&'a self, prepared: &'a Prepared) -> &'a [Vec<f64>] {
+        let of_shares = prepared.stand_in.as_ref().map_or(&[][..], |own| &own.scores);
+        self.known.as_ref().map_or(of_shares, |known| &known.scores)
+    }
+}
+
+/// Tests the contrast in a fit of the `observations` of its answerable design.
+fn test(
+    fit: &nb::Fit,
+    observations: Observations,
+    asked: &Asked,
+    progress: &Progress,
+) -> Result<nb::Outcome> {
+    let Answerable { samples, terms, subjects, weights, .. } = &asked.answerable;
+    let own = |(_, group): &(String, Vec<usize>)| {
+        group.iter().filter_map(|sample| samples.binary_search(sample).ok()).collect()
+    };
+    let groups: Vec<Vec<_>> = asked.contrast.groups.iter().map(own).collect();
+    let units = terms.units();
+    let has_subjects = units.name.is_some() && *subjects != Some(SubjectEffect::Unused);
+    let test = nb::Test {
+        weights,
+        min_lfc: asked.options.question.min_lfc.unwrap_or(0.0),
+        groups: &groups,
+        subjects: if has_subjects { &units.members } else { &[] },
+    };
+    let mut outcome = fit.test(observations, test, progress)?;
+    // A cell with no reads can take any fold change, and so can an average over it.
+    let cells = asked.contrast.crossings(terms);
+    for (gene, status) in outcome.findings.status.iter_mut().enumerate() {
+        let is_empty = |samples: &Vec<usize>| {
+            samples.iter().all(|&sample| observations.counts(gene)[sample] == 0.0)
+        };
+        if cells.iter().any(is_empty) && *status == Status::Ok {
+            *status = Status::ZeroGroup;
+        }
+    }
+    Ok(outcome)
+}

@@ -1,0 +1,195 @@
+//! The samples that carry a contrast, among the many of a study.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::{Contrast, Design, SubjectEffect, Terms};
+use crate::Result;
+use crate::base::{group, pick};
+use crate::math::basis::{add_scaled, dot};
+
+/// Other groups join while the contrast's variance is over this multiple of what the whole study gives.
+const MOST_LOSS: f64 = 1.1;
+/// No more of them join, so that a comparison's cost does not grow with the study.
+const MOST_JOINING: usize = 32;
+
+/// A contrast in a design that can answer it.
+#[derive(Clone, Debug)]
+pub struct Answerable {
+    /// The samples of the study that the design has, in ascending order.
+    pub samples: Vec<usize>,
+    /// The terms over those samples alone.
+    pub terms: Terms,
+    /// Their design.
+    pub design: Design,
+    /// What it does with the subjects.
+    pub subjects: Option<SubjectEffect>,
+    /// Each difference as weights on its columns.
+    pub weights: Vec<Vec<f64>>,
+}
+
+/// A contrast, and what is needed to choose its design.
+#[derive(Clone, Copy)]
+pub struct Asking<'a> {
+    /// The model of the whole study.
+    pub terms: &'a Terms,
+    /// The column that holds the groups to compare.
+    pub condition: Option<&'a str>,
+    /// What to test.
+    pub contrast: &'a Contrast,
+    /// Whether variances are estimated, not assumed.
+    pub estimates_variances: bool,
+}
+
+impl Asking<'_> {
+    /// The design of the groups that are compared, where that does as well as the `whole` study's.
+    ///
+    /// Other groups help to estimate a covariate or a plate, so those that help most may join.
+    pub fn answerable(self, whole: &Design) -> Result<Answerable> {
+        let all = self.terms.samples;
+        let mut samples =
+            BTreeSet::from_iter(self.contrast.groups.iter().flat_map(|own| own.1.clone()));
+        // With nothing to learn from the others, only a fit that equals the whole one will do.
+        let may_part = self.estimates_variances || self.terms.terms.len() == 1;
+        let (mut joined, mut few) = (0, None);
+        while may_part && (1..all).contains(&samples.len()) {
+            let mut own = match self.on(samples.iter().copied().collect()) {
+                Ok(own) if own.design.residual_df() > 0 || !self.estimates_variances => own,
+                Err(error) if whole.blocks.len() > super::matrix::MOST_COLUMNS => {
+                    return Err(error);
+                }
+                _ => break,
+            };
+            if own.subjects == Some(SubjectEffect::Unused) && joined == 0 {
+                // Their other samples tell the variance within subjects from that between them.
+                let units = self.terms.units();
+                samples
+                    .extend(own.samples.iter().flat_map(|&at| &units.members[units.subjects[at]]));
+                joined = 1;
+                continue;
+            }
+            let vectors = own.vectors();
+            let helpers = self.helpers(&own, &vectors, whole);
+            if helpers.is_empty() || joined >= MOST_JOINING {
+                let needed = own.without_idle_blocks(&vectors);
+                if needed.len() < own.samples.len() {
+                    own = self
+                        .on(needed)
+                        .ok()
+                        .filter(|less| less.design.residual_df() > 0)
+                        .unwrap_or(own);
+                }
+                few = Some(own);
+                break;
+            }
+            samples.extend(helpers.into_iter().take(joined + 1).flatten());
+            joined += joined + 1;
+        }
+        few.map_or_else(|| self.on((0..all).collect()), Ok)
+    }
+
+    fn on(self, samples: Vec<usize>) -> Result<Answerable> {
+        let terms = self.terms.select(&samples);
+        let (design, subjects) =
+            Design::choose(&terms, self.condition, Some(self.contrast), self.estimates_variances)?;
+        let weights = design.express(&terms, self.contrast)?;
+        Ok(Answerable { samples, terms, design, subjects, weights })
+    }
+
+    /// The samples of each combination of the levels that the contrast is about.
+    pub fn cells(self) -> Vec<Vec<usize>> {
+        let variables = BTreeSet::from_iter(self.contrast.settings().map(|own| own.0));
+        let mut codes = vec![0; self.terms.samples];
+        for factor in variables.into_iter().filter_map(|variable| self.terms.factor(variable)) {
+            codes = group(codes.iter().zip(&factor.codes)).1;
+        }
+        let mut cells = BTreeMap::<usize, Vec<usize>>::new();
+        codes
+            .iter()
+            .enumerate()
+            .for_each(|(sample, &code)| cells.entry(code).or_default().push(sample));
+        cells.into_values().collect()
+    }
+
+    /// The groups left out, the most helpful first, unless the contrast loses little without them.
+    ///
+    /// Any unbiased estimate, projected on the whole design, is the best one there.
+    fn helpers(self, own: &Answerable, vectors: &[Vec<f64>], whole: &Design) -> Vec<Vec<usize>> {
+        let (mut variance, mut gains) = (0.0, vec![0.0; self.terms.samples]);
+        for vector in vectors {
+            let mut spread = vec![0.0; gains.len()];
+            own.samples.iter().zip(vector).for_each(|(&sample, &value)| spread[sample] = value);
+            variance += dot(vector, vector);
+            gains
+                .iter_mut()
+                .zip(whole.residuals(spread))
+                .for_each(|(gain, part)| *gain += part * part);
+        }
+        if variance <= MOST_LOSS * (variance - gains.iter().sum::<f64>()) {
+            return Vec::new();
+        }
+        let mut cells = self.cells();
+        cells.retain(|cell| own.samples.binary_search(&cell[0]).is_err());
+        let gain = |cell: &Vec<usize>| pick(&gains, cell).iter().sum::<f64>() as f32;
+        cells.sort_by_cached_key(|cell| std::cmp::Reverse(gain(cell).to_bits()));
+        cells
+    }
+}
+
+impl Answerable {
+    /// Each difference as weights on the samples.
+    fn vectors(&self) -> Vec<Vec<f64>> {
+        let columns = &self.design.marginal.as_deref().unwrap_or(&self.design).columns;
+        let vector = |weights: &Vec<f64>| {
+            let mut sum = vec![0.0; self.samples.len()];
+            columns
+                .iter()
+                .zip(weights)
+                .for_each(|(own, &weight)| add_scaled(&mut sum, weight, own));
+            sum
+        };
+        self.weights.iter().map(vector).collect()
+    }
+
+    /// The samples but for whole blocks that carry nothing, such as the controls of other plates.
+    fn without_idle_blocks(&self, vectors: &[Vec<f64>]) -> Vec<usize> {
+        let carries =
+            |&sample: &usize| vectors.iter().any(|own| own[sample].powi(2) > 1e-18 * dot(own, own));
+        let busy = self.design.blocks.iter().filter(|block| block.iter().any(carries));
+        let samples = BTreeSet::from_iter(busy.flatten().map(|&own| self.samples[own]));
+        samples.into_iter().collect()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::super::Specification;
+    use super::*;
+    use crate::study::Sheet;
+
+    /// The samples on which level `b` of `drug` is compared with `a`.
+    fn carriers(design: &str, columns: &[(&str, &str)]) -> Vec<usize> {
+        let names = (0..columns[0].1.len()).map(|sample| sample.to_string()).collect();
+        let column = |&(name, cells): &(&str, &str)| {
+            (name.into(), cells.chars().map(String::from).collect())
+        };
+        let sheet = Sheet::new(names, columns.iter().map(column).collect());
+        let asked = Specification { design: Some(design), ..Specification::default() };
+        let terms = &Terms::new(&sheet, asked, &mut Default::default()).unwrap();
+        let contrast = &Contrast::between(terms, "drug", 0, 1).unwrap();
+        let asking = Asking { terms, condition: Some("drug"), contrast, estimates_variances: true };
+        asking.answerable(&Design::fixed(terms, None, None).unwrap()).unwrap().samples
+    }
+
+    #[test]
+    fn other_drugs_and_other_plates_stay_out() {
+        let columns = [("drug", "aabbccaadd"), ("plate", "xxxxxxyyyy")];
+        assert_eq!(carriers("~ plate + drug", &columns), [0, 1, 2, 3]);
+        assert_eq!(carriers("~ drug", &columns), [0, 1, 2, 3, 6, 7]);
+    }
+
+    #[test]
+    fn the_group_that_shows_a_covariates_slope_joins() {
+        let columns = [("drug", "aabbccdd"), ("age", "12455509")];
+        assert_eq!(carriers("~ number(age) + drug", &columns), [0, 1, 2, 3, 6, 7]);
+    }
+}
