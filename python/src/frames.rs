@@ -9,9 +9,8 @@ use arrow_array::{ArrayRef, RecordBatch};
 use pyo3::prelude::*;
 use pyo3_arrow::{PyChunkedArray, PyTable};
 use rnadelta::base::runtime::Progress;
-use rnadelta::io::cells::{AnnData, Axis, CellMatrix, Labels};
 use rnadelta::io::{
-    Frame, Outputs, ReadOptions, Source, counts_table, read_study, to_record_batch,
+    AnnData, Axis, CellMatrix, Labels, Frame, Outputs, ReadOptions, Source, counts_table, read_study, to_record_batch,
 };
 use rnadelta::study::{Counts, Study};
 use rnadelta::{Error, Result, Table};

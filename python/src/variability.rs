@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use pyo3::prelude::*;
 use rnadelta::analysis::learn_variability as core;
-use rnadelta::io::annotation::Archive;
+use rnadelta::io::Archive;
 
 use crate::bridge::run;
 use crate::frames::export;

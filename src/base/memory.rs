@@ -7,11 +7,6 @@ use rayon::prelude::*;
 
 use crate::{Error, Result};
 
-/// A list of this many bytes must leave [`SPARE`] more, for the small ones that follow it.
-const LARGE: usize = 1 << 20;
-/// With less than this, glibc cannot give a thread its heap, and takes a page for every string.
-const SPARE: usize = 128 << 20;
-
 /// A list of zeros, if there is memory for it.
 pub fn try_zeros(length: usize) -> Result<Vec<f64>> {
     try_filled(0.0, length)
@@ -46,18 +41,7 @@ pub fn check_room<T>(length: usize) -> Result<()> {
     try_with_capacity::<T>(length).map(|list| drop(black_box(list)))
 }
 
-/// Fails once little memory is left, for those who keep many small lists.
-pub fn check_spare() -> Result<()> {
-    black_box(&mut Vec::<u8>::new())
-        .try_reserve_exact(SPARE)
-        .map_err(|_| Error::OutOfMemory { bytes: SPARE })
-}
-
 fn grow<T>(list: &mut Vec<T>, more: usize) -> Result<()> {
     let bytes = more.saturating_mul(size_of::<T>());
-    list.try_reserve_exact(more).map_err(|_| Error::OutOfMemory { bytes })?;
-    if list.capacity() * size_of::<T>() >= LARGE {
-        check_spare().map_err(|_| Error::OutOfMemory { bytes: bytes + SPARE })?;
-    }
-    Ok(())
+    list.try_reserve_exact(more).map_err(|_| Error::OutOfMemory { bytes })
 }

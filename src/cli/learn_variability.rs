@@ -8,7 +8,7 @@ use crate::Result;
 use crate::analysis::learn_variability::learn_variability;
 use crate::base::runtime::Progress;
 use crate::io::Outputs;
-use crate::io::annotation::Archive;
+use crate::io::Archive;
 
 /// Learn from earlier studies how variable each gene is, for compare --variability
 #[derive(Args)]

@@ -10,13 +10,25 @@ pub(super) fn watch() {
     let _ = ctrlc::try_set_handler(|| end(SIGINT));
     #[cfg(unix)]
     {
-        use signal_hook::consts::{SIGTERM, SIGXFSZ};
+        use signal_hook::consts::{SIGHUP, SIGTERM, SIGXFSZ};
 
         // Once SIGXFSZ is caught, writing past a file-size limit is an ordinary error.
-        if let Ok(mut signals) = signal_hook::iterator::Signals::new([SIGTERM, SIGXFSZ]) {
-            let wait = move || signals.forever().filter(|&signal| signal == SIGTERM).for_each(end);
+        let caught = [SIGHUP, SIGTERM, SIGXFSZ].into_iter().filter(|&signal| !is_ignored(signal));
+        if let Ok(mut signals) = signal_hook::iterator::Signals::new(caught) {
+            let wait = move || signals.forever().filter(|&signal| signal != SIGXFSZ).for_each(end);
             let _ = std::thread::Builder::new().spawn(wait);
         }
+    }
+}
+
+/// `nohup` ignores SIGHUP, so that the job outlives its terminal.
+#[cfg(unix)]
+fn is_ignored(signal: i32) -> bool {
+    // SAFETY: all zeros are a valid action, and with no new one the call only writes the old one.
+    unsafe {
+        let mut action: libc::sigaction = std::mem::zeroed();
+        libc::sigaction(signal, std::ptr::null(), &mut action);
+        action.sa_sigaction == libc::SIG_IGN
     }
 }
 

@@ -1,6 +1,7 @@
 //! How large an input may be. `docs/inputs.md` states the same limits.
 
 use crate::base::error::refuse;
+use crate::base::memory;
 use crate::{Result, Texts};
 
 /// The most of something that one input may hold.
@@ -38,7 +39,30 @@ pub(super) fn weight(cell: &str) -> usize {
     cell.len() + size_of::<String>()
 }
 
-/// The same for a column.
-pub(super) fn column_weight(cells: &Texts) -> usize {
-    cells.array().total_bytes_len() + cells.len() * weight("")
+/// Columns of text that arrive in pieces, and stay within [`TEXT`].
+pub(super) struct Gathered<'a> {
+    name: &'a str,
+    columns: Vec<Vec<Texts>>,
+    weight: usize,
+}
+
+impl<'a> Gathered<'a> {
+    pub fn new(name: &'a str, columns: usize) -> Self {
+        Self { name, columns: vec![Vec::new(); columns], weight: 0 }
+    }
+
+    /// Takes the next piece of each column.
+    pub fn push(&mut self, pieces: impl IntoIterator<Item = Texts>) -> Result<()> {
+        for (column, piece) in self.columns.iter_mut().zip(pieces) {
+            self.weight += piece.array().total_bytes_len() + piece.len() * weight("");
+            column.push(piece);
+        }
+        TEXT.check(self.name, self.weight)?;
+        // Arrow will need as much again to join the pieces.
+        memory::check_room::<u8>(self.weight)
+    }
+
+    pub fn finish(self) -> Vec<Texts> {
+        self.columns.iter().map(|pieces| Texts::concat(pieces)).collect()
+    }
 }

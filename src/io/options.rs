@@ -3,7 +3,7 @@
 use crate::base::choice;
 use serde::Deserialize;
 
-use super::Source;
+use super::decode::source::Source;
 use crate::study::Decimal;
 
 /// How to read counts. Whatever is not set is inferred, and stated in the notes.

@@ -120,7 +120,19 @@ pub(crate) fn counted(name: &str) -> Option<String> {
 
 /// The unit of normalised values that this name speaks of.
 pub(crate) fn unit(name: &str) -> Option<String> {
-    words(name).into_iter().find(|word| UNITS.contains(&word.as_str()))
+    // tximport's scaled TPM are counts.
+    let words = Some(words(name)).filter(|_| !key(name).contains("scaledtpm"))?;
+    words.into_iter().find(|word| UNITS.contains(&word.as_str()))
+}
+
+/// Is this the id of a row in which STAR or htseq-count tallies the reads of no gene?
+pub(crate) fn is_tally(id: &str) -> bool {
+    // Before version 0.5.4, htseq-count wrote no underscores.
+    matches!(id, "N_unmapped" | "N_multimapping" | "N_noFeature" | "N_ambiguous")
+        || matches!(
+            id.strip_prefix("__").unwrap_or(id),
+            "no_feature" | "ambiguous" | "too_low_aQual" | "not_aligned" | "alignment_not_unique"
+        )
 }
 
 /// The column that has the earliest of these keys.

@@ -54,6 +54,14 @@ impl Counts {
         self.annotation.numbers("overdispersion").filter(is_sound)
     }
 
+    /// Keeps these rows, which are in rising order, without a second matrix.
+    pub fn keep_rows(&mut self, rows: &[usize]) {
+        std::iter::once(&mut self.values)
+            .chain(&mut self.lengths)
+            .for_each(|own| own.keep_rows(rows));
+        (self.genes, self.annotation) = (self.genes.pick(rows), self.annotation.pick(rows));
+    }
+
     /// A copy with these samples only, in this order.
     pub fn select(&self, samples: &[usize]) -> Result<Self> {
         Ok(Self {

@@ -110,10 +110,11 @@ pub fn convention<'a>(
     separator: u8,
 ) -> Result<Decimal, &'a str> {
     let (mut commas, mut points, mut whole) = (Vec::new(), Vec::new(), false);
-    let (mut for_point, mut for_comma) = (0, 0);
+    let (mut for_point, mut for_comma, mut ungrouped) = (0, 0, false);
     for cell in cells {
         if !has_mark(cell) {
             whole = true;
+            ungrouped |= cell.len() > 3 && cell.bytes().all(|byte| byte.is_ascii_digit());
             continue;
         }
         match (Decimal::Point.parse(cell), Decimal::Comma.parse(cell)) {
@@ -132,7 +133,10 @@ pub fn convention<'a>(
         _ if for_point > 0 => Ok(Decimal::Point),
         ([cell, ..], []) if separator != b',' && commas.len() < MANY => Err(cell),
         ([cell, ..], [_, ..]) => Err(cell),
-        ([], [cell, ..]) if separator == b';' || whole && points.len() >= MANY => Err(cell),
+        // A file that groups thousands does so in all its large numbers.
+        ([], [cell, ..]) if separator == b';' || whole && (!ungrouped || points.len() >= MANY) => {
+            Err(cell)
+        }
         _ => Ok(Decimal::Point),
     }
 }
@@ -156,5 +160,23 @@ pub fn complaint(cell: &str, decimal: Decimal) -> Message {
             message!("the count is empty; write 0 if there were no reads, or remove the gene")
         }
         _ => message!("{shown} is not a count; correct it, or remove the gene"),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_decimal_mark_is_never_guessed() {
+        for (cells, expected) in [
+            ("806 1.300", Err("1.300")),
+            ("806 1,300", Err("1,300")),
+            ("8060 1.300", Ok(Decimal::Point)),
+            ("806 1.300 0.125", Ok(Decimal::Point)),
+            ("806 1.300 2,5", Ok(Decimal::Comma)),
+        ] {
+            assert_eq!(convention(cells.split(' '), b'\t'), expected);
+        }
     }
 }

@@ -2,16 +2,18 @@
 
 use super::gff;
 use crate::base::error::{quoted, refuse};
+use crate::base::notes::Notes;
 use crate::base::runtime::Progress;
-use crate::io::input::gff::is_gff;
-use crate::io::{Source, read_text_table};
+use crate::io::decode::gff::is_gff;
+use crate::io::decode::input::read_text_table;
+use crate::io::decode::source::Source;
+use crate::io::join::wide::typed;
 use crate::study::genes::{IdIndex, name_column};
-use crate::study::numbers::is_missing;
-use crate::study::{Decimal, Study, headings};
+use crate::study::{Counts, headings};
 use crate::{Column, Result, Table, Texts};
 
 /// Columns of text that describe genes.
-pub(super) struct Annotation {
+pub struct Annotation {
     name: String,
     table: Table,
     is_gff: bool,
@@ -27,9 +29,9 @@ impl Annotation {
         })
     }
 
-    /// Adds the columns to the study's counts. Where both have a cell of one name, the annotation's counts.
-    pub fn attach(&self, study: &mut Study) -> Result<()> {
-        let (name, ids) = (&self.name, &study.counts.genes);
+    /// Adds the columns to the counts. Where both have a cell of one name, the annotation's wins.
+    pub fn attach(&self, counts: &mut Counts, notes: &mut Notes) -> Result<()> {
+        let (name, ids) = (&self.name, &counts.genes);
         let table = self.with_headings(ids);
         let columns: Vec<_> = texts(&table).collect();
         if columns.len() < 2 || table.height() == 0 {
@@ -56,17 +58,11 @@ impl Annotation {
                 quoted(ids.iter().take(3))
             );
         }
-        let others = || {
-            columns
-                .iter()
-                .enumerate()
-                .filter(|&(index, _)| index != key)
-                .map(|(_, column)| column.0)
-        };
+        let mut others = columns.iter().map(|own| own.0).filter(|&own| own != columns[key].0);
         let plain_name =
-            || others().find(|heading| ["name", "gene"].contains(&&*headings::key(heading)));
+            || others.find(|heading| ["name", "gene"].contains(&&*headings::key(heading)));
         let names = name_column(&table).or_else(plain_name);
-        let own = &study.counts.annotation;
+        let own = &counts.annotation;
         let mut joined: Vec<(String, Column)> = own.columns().to_vec();
         for (index, &(heading, cells)) in columns.iter().enumerate() {
             let is_name = Some(heading) == names;
@@ -92,10 +88,12 @@ impl Annotation {
             }
         }
         let sentence = format!("{name} describes {found} of the {} genes.", ids.len());
-        if 2 * found < ids.len() { &mut study.warnings } else { &mut study.notes }.push(sentence);
-        study.counts.annotation = joined
-            .into_iter()
-            .fold(Table::default(), |table, (heading, cells)| table.with(heading, cells));
+        if 2 * found < ids.len() {
+            notes.warn(sentence)
+        } else {
+            notes.state(sentence)
+        }
+        counts.annotation = joined.into_iter().collect();
         Ok(())
     }
 
@@ -122,13 +120,4 @@ fn texts(table: &Table) -> impl Iterator<Item = (&str, &Texts)> {
         Column::Text(cells) => Some((heading.as_str(), cells)),
         _ => None,
     })
-}
-
-/// Lengths, positions and the like become numbers. Everything else stays as it was typed.
-fn typed(heading: &str, cells: Texts) -> Column {
-    let number =
-        |cell: &str| if is_missing(cell) { Some(f64::NAN) } else { Decimal::Point.parse(cell) };
-    let numbers =
-        headings::is_measure(heading).then(|| cells.iter().map(number).collect::<Option<Vec<_>>>());
-    numbers.flatten().map_or_else(|| cells.into(), Column::from)
 }

@@ -6,81 +6,120 @@ use std::path::Path;
 use crate::base::error::refuse;
 use crate::base::group;
 use crate::base::runtime::Progress;
-use crate::io::gather::Gathered;
-use crate::io::input::gff::{self, Feature};
+use crate::io::decode::gff::{self, Feature};
+use crate::io::limits::Gathered;
 use crate::{Result, Table, Texts};
 
-/// Each column, with the attributes that may fill it, the best first.
-const ATTRIBUTES: [(&str, &[&str]); 6] = [
-    ("gene_id", &["gene_id", "ID"]),
-    ("feature_id", &["ID"]),
-    ("locus_id", &["locus_tag"]),
-    ("gene_name", &["gene_name", "gene_symbol", "Name", "gene", "ref_gene_name"]),
-    ("gene_biotype", &["gene_biotype", "gene_type", "biotype"]),
-    ("description", &["description"]),
+/// The first five only serve to find the genes.
+const HEADINGS: [&str; 9] = [
+    "gene_id",
+    "feature_id",
+    "locus_id",
+    "listed_id",
+    "entrez_id",
+    "gene_name",
+    "gene_biotype",
+    "description",
+    "chromosome",
 ];
-const OTHERS: [&str; 2] = ["chromosome", "entrez_id"];
-/// The columns that only serve to find the genes.
-pub(super) const KEYS: [&str; 4] = ["gene_id", "feature_id", "locus_id", "entrez_id"];
-const WIDTH: usize = ATTRIBUTES.len() + OTHERS.len();
+pub(super) const KEYS: &[&str] = HEADINGS.split_at(NAME).0;
+const NAME: usize = 5;
+const DESCRIPTION: usize = 7;
+const CHROMOSOME: usize = 8;
+
+type Row<'a> = [Cow<'a, str>; HEADINGS.len()];
 
 /// The genes' ids and descriptions, each cell from the first line that has it.
 pub(super) fn read(path: &Path, progress: &Progress) -> Result<Table> {
     let name = path.display().to_string();
-    let mut lines = Gathered::new(&name, WIDTH);
+    let mut lines = Gathered::new(&name, HEADINGS.len());
     let block = |features: Vec<Feature>| {
-        let ids: Vec<_> = features.iter().map(|feature| feature.attribute("gene_id")).collect();
-        // A gene's other lines follow its first, and only repeat it.
-        let is_new = |&line: &usize| {
-            is_gene(&features[line])
-                || ids[line].is_some() && (line == 0 || ids[line] != ids[line - 1])
-        };
-        let rows: Vec<_> =
-            (0..ids.len()).filter(is_new).map(|line| cells(&features[line])).collect();
-        std::array::from_fn::<_, WIDTH, _>(|column| {
-            Texts::from_iter(rows.iter().map(|row| &row[column]))
-        })
+        let rows = rows(&features);
+        Vec::from_iter(
+            (0..HEADINGS.len()).map(|own| Texts::from_iter(rows.iter().map(|row| &row[own]))),
+        )
     };
     gff::scan(path, progress, block, |pieces| lines.push(pieces))?;
     let columns = lines.finish();
-    if columns[0].is_empty() {
-        refuse!("{name} describes no genes: no line has a gene_id, or is a gene with an ID");
-    }
     let (firsts, genes) = group(columns[0].iter());
-    let headings = ATTRIBUTES.iter().map(|(heading, _)| *heading).chain(OTHERS);
-    Ok(headings.zip(&columns).fold(Table::default(), |table, (heading, cells)| {
+    let merged = |cells: &Texts| {
         let mut rows = firsts.clone();
         for (line, &gene) in genes.iter().enumerate() {
             if cells[rows[gene]].is_empty() {
                 rows[gene] = line;
             }
         }
-        table.with(heading, cells.pick(&rows))
-    }))
-}
-
-fn is_gene(feature: &Feature) -> bool {
-    feature.fields[2].ends_with("gene")
-}
-
-fn cells<'a>(feature: &Feature<'a>) -> [Cow<'a, str>; WIDTH] {
-    // On other lines than a gene's, these describe a transcript or an exon.
-    let is_of_gene =
-        |key: &&&str| is_gene(feature) || !["ID", "Name", "biotype", "description"].contains(key);
-    let entrez = || {
-        let mut links = feature.attributes().filter(|(key, _)| ["db_xref", "Dbxref"].contains(key));
-        links.find_map(|(_, links)| {
-            Some(links.split(',').find_map(|link| link.strip_prefix("GeneID:"))?.to_owned().into())
-        })
+        cells.pick(&rows)
     };
-    std::array::from_fn(|column| {
-        match ATTRIBUTES.get(column) {
-            Some((_, keys)) => {
-                keys.iter().filter(is_of_gene).find_map(|key| feature.attribute(key))
-            }
-            None if column == ATTRIBUTES.len() => Some(feature.fields[0].into()),
-            None => entrez(),
+    // A `Parent` that has no line as a gene is a transcript.
+    let placed = merged(&columns[CHROMOSOME]);
+    let placed = Vec::from_iter((0..placed.len()).filter(|&gene| !placed[gene].is_empty()));
+    if placed.is_empty() {
+        refuse!("{name} describes no genes: no line has a gene_id, or is a gene with an ID");
+    }
+    Ok(HEADINGS
+        .into_iter()
+        .zip(&columns)
+        .map(|(own, cells)| (own, merged(cells).pick(&placed)))
+        .collect())
+}
+
+/// A row for each run of lines about one gene, whose later lines may give its name or its product.
+fn rows<'a>(features: &[Feature<'a>]) -> Vec<Row<'a>> {
+    let mut rows = Vec::<Row>::new();
+    for feature in features {
+        let (get, kind) = (|key: &str| feature.attribute(key), feature.fields[2]);
+        // Prokka writes no lines for genes, so a coding sequence or an RNA with no parent is one.
+        let stands_alone = || (kind == "CDS" || kind.ends_with("RNA")) && get("Parent").is_none();
+        let is_gene = kind.ends_with("gene") || get("ID").is_some() && stands_alone();
+        // On other lines than a gene's, these describe a transcript or an exon.
+        let own = |key: &str| is_gene.then(|| get(key)).flatten();
+        let id = get("gene_id").or_else(|| own("ID"));
+        let is_placed = id.is_some();
+        let Some(id) = id.or_else(|| get("product").and(get("Parent"))) else { continue };
+        if is_gene || rows.last().is_none_or(|last| last[0] != id) {
+            let biotype = get("gene_biotype").or(get("gene_type")).or(own("biotype"));
+            let chromosome = Some(feature.fields[0].into());
+            let cells = [
+                None,
+                own("ID"),
+                get("locus_tag"),
+                own("Name"),
+                entrez(feature),
+                None,
+                biotype,
+                None,
+                chromosome,
+            ];
+            let mut row = cells.map(|cell| cell.filter(|_| is_placed).unwrap_or_default());
+            row[0] = id.clone();
+            rows.push(row);
         }
-        .unwrap_or_default()
+        let row = rows.last_mut().expect("the gene has a row");
+        if row[NAME].is_empty() {
+            let names = [
+                get("gene_name"),
+                get("gene_symbol"),
+                own("Name"),
+                get("gene"),
+                own("locus"),
+                get("ref_gene_name"),
+            ];
+            // SGD and WormBase repeat the id as the `Name`.
+            let name = names.into_iter().flatten().min_by_key(|name| id.ends_with(&**name));
+            row[NAME] = name.unwrap_or_default();
+        }
+        if row[DESCRIPTION].is_empty() {
+            row[DESCRIPTION] =
+                own("description").or(get("product")).or(own("Note")).unwrap_or_default();
+        }
+    }
+    rows
+}
+
+fn entrez<'a>(feature: &Feature<'a>) -> Option<Cow<'a, str>> {
+    let mut links = feature.attributes().filter(|(key, _)| ["db_xref", "Dbxref"].contains(key));
+    links.find_map(|(_, links)| {
+        Some(links.split(',').find_map(|link| link.strip_prefix("GeneID:"))?.to_owned().into())
     })
 }

@@ -6,6 +6,7 @@ use flate2::Compression;
 use flate2::write::GzEncoder;
 
 use super::Sink;
+use crate::io::decode::records::needs_guard;
 use crate::io::stream::in_order;
 use crate::{Column, Table};
 
@@ -88,23 +89,4 @@ fn push_text(text: &mut Vec<u8>, cell: &str, separator: u8) {
         text.extend_from_slice(guard.as_bytes());
         text.extend_from_slice(cell.as_bytes());
     }
-}
-
-/// Would a spreadsheet compute this cell? Numbers and strands such as `-` or `+;+` are harmless.
-///
-/// Apostrophes are skipped so that [`unguard`] restores text that began with one.
-fn needs_guard(cell: &str) -> bool {
-    let cell = cell.trim_start_matches('\'').trim_start();
-    match cell.as_bytes().first() {
-        Some(b'=' | b'@') => true,
-        Some(b'+' | b'-') => {
-            cell.contains(char::is_alphanumeric) && !cell.parse().is_ok_and(f64::is_finite)
-        }
-        _ => false,
-    }
-}
-
-/// Removes the apostrophe that keeps a cell from being a formula.
-pub(in crate::io) fn unguard(cell: &str) -> &str {
-    cell.strip_prefix('\'').filter(|rest| needs_guard(rest)).unwrap_or(cell)
 }

@@ -11,11 +11,10 @@ use std::io::{self, ErrorKind, Write};
 use std::path::{Path, PathBuf};
 
 pub use arrow::{counts_table, to_record_batch};
-pub(super) use delimited::unguard;
 pub use staged::abandon_outputs;
 
 use self::staged::Staged;
-use super::source::split_worksheet;
+use super::decode::source::split_worksheet;
 use crate::base::error::{misuse, refuse};
 use crate::{Error, Result, Table};
 

@@ -1,0 +1,177 @@
+//! Chooses the count files among those at the user's paths, and says which were passed over.
+
+use std::path::{Path, PathBuf};
+
+use super::format::Claim;
+use super::list::{CELLS, TABLES};
+use crate::Result;
+use crate::base::error::{quoted, refuse};
+use crate::base::notes::Notes;
+use crate::io::find::folders::{file_name, files_at};
+use crate::io::options::ReadOptions;
+
+/// How the names of files that are no counts start.
+const COMPANIONS: &[&str] = &["readme", "manifest", "log.", "license", "annotations.txt", "~$"];
+
+/// Tables of counts, or else matrices of single cells.
+#[derive(Default)]
+pub struct CountFiles {
+    pub tables: Vec<PathBuf>,
+    pub matrices: Vec<Claim>,
+}
+
+/// The paths, with each folder replaced by its count files apart from `other_inputs`.
+pub fn choose(
+    paths: &[PathBuf],
+    other_inputs: &[PathBuf],
+    options: &ReadOptions,
+    notes: &mut Notes,
+) -> Result<CountFiles> {
+    let others: Vec<_> = other_inputs.iter().filter_map(|path| path.canonicalize().ok()).collect();
+    let (mut tables, mut matrices) = (Vec::new(), Vec::new());
+    for path in paths {
+        let mut files = files_at(path)?;
+        let claims = files.iter().filter_map(|file| CELLS.iter().find_map(|claim| claim(file)));
+        let claims: Vec<_> = claims.collect();
+        // Other programs leave Matrix Market files beside their tables.
+        if claims.iter().any(|claim| claim.files.is_some() || !path.is_dir()) {
+            matrices.extend(claims);
+        } else if path.is_dir() {
+            files.retain(|file| !file.canonicalize().is_ok_and(|file| others.contains(&file)));
+            tables.extend(best_tables(path, &files, options, notes)?);
+        } else {
+            tables.extend(files);
+        }
+    }
+    // A shell's `*` gives the lists of genes and barcodes too.
+    tables.retain(|table| {
+        !matrices.iter().flat_map(|claim| &claim.files).any(|own| own.contains(table))
+    });
+    if let [folder] = paths
+        && folder.is_dir()
+        && !tables.is_empty()
+    {
+        notes.state(format!("Count files found in the folder: {}.", tables.len()));
+    }
+    Ok(CountFiles { tables, matrices: best_matrices(matrices, paths, notes)? })
+}
+
+/// The files of the first format that a folder holds, or else all of them if they end alike.
+fn best_tables(
+    folder: &Path,
+    files: &[PathBuf],
+    options: &ReadOptions,
+    notes: &mut Notes,
+) -> Result<Vec<PathBuf>> {
+    let name = |file| {
+        file_name(file).to_lowercase().trim_end_matches(".gz").trim_end_matches(".bgz").to_owned()
+    };
+    let mut named: Vec<_> = files.iter().map(|file| (name(file), file)).collect();
+    named.retain(|(name, _)| !COMPANIONS.iter().any(|start| name.starts_with(start)));
+    let format = |name: &str| {
+        TABLES
+            .iter()
+            .position(|format| (format.endings)(options).iter().any(|end| name.ends_with(end)))
+    };
+    let best = named.iter().filter_map(|(name, _)| format(name)).min();
+    let ends_alike = || {
+        named
+            .windows(2)
+            .all(|pair| Path::new(&pair[0].0).extension() == Path::new(&pair[1].0).extension())
+    };
+    if named.is_empty() || best.is_none() && !ends_alike() {
+        refuse!(
+            "the folder {} holds no count files that can be recognised; name the files themselves",
+            folder.display()
+        );
+    }
+    let (chosen, mut others): (Vec<_>, Vec<_>) =
+        named.iter().partition(|(name, _)| format(name) == best);
+    // Programs keep their logs and other tables further down.
+    let depth = chosen.iter().map(|(_, file)| file.iter().count()).max();
+    others.retain(|(name, file)| format(name).is_some() && Some(file.iter().count()) <= depth);
+    if let Some((_, other)) = others.first() {
+        let (read, other, count) = (file_name(chosen[0].1), file_name(other), others.len());
+        notes.state(format!(
+            "Files like {read} were read, and not {count} of other kinds, such as {other}."
+        ));
+    }
+    Ok(chosen.into_iter().map(|(_, file)| file.to_path_buf()).collect())
+}
+
+/// One matrix for each sample.
+fn best_matrices(mut all: Vec<Claim>, given: &[PathBuf], notes: &mut Notes) -> Result<Vec<Claim>> {
+    let standing = |claim: &Claim| (claim.files.is_none(), claim.all_droplets, claim.rank);
+    all.sort_by_key(|claim| (claim.sample.clone(), standing(claim)));
+    let (mut chosen, mut pools, mut bare, mut example) = (Vec::new(), Vec::new(), Vec::new(), None);
+    for own in all.chunk_by(|a, b| a.sample == b.sample) {
+        let (best, others) = own.split_first().expect("no run is empty");
+        let is_part =
+            |other: &Claim| !other.is_pool && Path::new(&other.sample).starts_with(&best.sample);
+        if best.is_pool && all.iter().any(is_part) {
+            pools.push(best.path.display());
+        } else if best.files.is_none() && !given.contains(&best.path) {
+            bare.push(best.path.display());
+        } else if let Some(rival) = others.first().filter(|rival| standing(rival) == standing(best))
+        {
+            refuse!(
+                "{} and {} would be one sample. Give the files or folders of only one kind, such as those of one genome",
+                best.path.display(),
+                rival.path.display()
+            );
+        } else {
+            example = example.or(Some((best, others)).filter(|_| !others.is_empty()));
+            chosen.push(best.clone());
+        }
+    }
+    if let Some((best, others)) = example {
+        let unlike = |claim: &Claim, other: &Claim| {
+            let parts = claim.path.iter().filter(|&part| other.path.iter().all(|own| own != part));
+            parts.collect::<PathBuf>().display().to_string()
+        };
+        let (read, others) =
+            (unlike(best, &others[0]), quoted(others.iter().map(|other| unlike(other, best))));
+        notes.state(format!(
+            "Of a sample's several matrices one was read, as '{read}' and not {others}."
+        ));
+    }
+    if !pools.is_empty() {
+        notes.state(format!(
+            "Each sample's own matrix was read, and not their pool: {}.",
+            quoted(pools)
+        ));
+    }
+    if !bare.is_empty() {
+        notes.warn(format!(
+            "Not read, as no lists of genes and barcodes lie beside them: {}.",
+            quoted(bare)
+        ));
+    }
+    Ok(chosen)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_sample_gets_its_best_matrix() {
+        let claim = |path: &str| CELLS.iter().find_map(|claim| claim(path.as_ref())).unwrap();
+        for (paths, sample) in [
+            (["a/outs/filtered_feature_bc_matrix.h5", "a/outs/raw_feature_bc_matrix.h5"], "a"),
+            (["filtered_feature_bc_matrix_a.h5", "filtered_feature_bc_matrix_a/matrix.mtx"], "a"),
+            (
+                ["a/Solo.out/Gene/filtered/matrix.mtx", "a/Solo.out/GeneFull/filtered/matrix.mtx"],
+                "a",
+            ),
+            (["a/DGE_filtered/count_matrix.mtx", "a/DGE_unfiltered/count_matrix.mtx"], "a"),
+        ] {
+            let (given, mut notes) = (paths.map(PathBuf::from), Notes::default());
+            let chosen =
+                best_matrices(paths.into_iter().rev().map(claim).collect(), &given, &mut notes)
+                    .unwrap();
+            assert_eq!((chosen.len(), &chosen[0].path, &*chosen[0].sample), (1, &given[0], sample));
+            assert_eq!(notes.facts.len(), 1);
+        }
+    }
+}

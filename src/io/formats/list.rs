@@ -1,0 +1,35 @@
+//! Every format, in the order in which they are tried.
+
+use super::format::{CellFormat, Shape, TableFormat, Wide};
+use super::*;
+use crate::Result;
+use crate::io::decode::input::Input;
+use crate::io::options::ReadOptions;
+
+pub const TABLES: &[TableFormat] = &[
+    salmon::FORMAT,
+    kallisto::FORMAT,
+    piscem::FORMAT,
+    rsem::GENES,
+    rsem::ISOFORMS,
+    star::FORMAT,
+    star::GDC,
+    recount3::FORMAT,
+    cufflinks::FORMAT,
+    long::FORMAT,
+    feature_counts::FORMAT,
+    mirdeep2::FORMAT,
+    brb_seq::FORMAT,
+    nf_core::FORMAT,
+    table::COUNTED,
+    table::ANY,
+];
+
+pub const CELLS: &[CellFormat] =
+    &[parse::claim, cell_ranger::claim, starsolo::claim, cellbender::claim, matrix_market::claim];
+
+/// What a table holds. One that no format knows has a column for each sample.
+pub fn recognise(input: &mut Input, options: &ReadOptions) -> Result<Shape> {
+    let shape = TABLES.iter().find_map(|format| (format.recognise)(input, options).transpose());
+    shape.unwrap_or(Ok(Shape::Wide(Wide::default())))
+}

@@ -1,0 +1,53 @@
+//! Parse Biosciences' output, with cells in rows and a table that gives each cell's sample.
+
+use std::path::{Path, PathBuf};
+
+use super::format::Claim;
+use crate::base::error::refuse;
+use crate::io::decode::input::read_text_table;
+use crate::io::decode::library::{Library, Values, market_stem};
+use crate::io::decode::source::Source;
+use crate::io::find::names::without;
+use crate::{Result, Table};
+
+const POOLS: [&str; 2] = ["all-sample", "all-well"];
+
+pub fn claim(path: &Path) -> Option<Claim> {
+    let (stem, folder, files) = (market_stem(path)?, path.parent()?, files(path));
+    let is_named = folder.ends_with("DGE_filtered") || folder.ends_with("DGE_unfiltered");
+    (["count_matrix", "DGE"].contains(&&*stem) && (is_named || files[1].is_file())).then(|| Claim {
+        all_droplets: folder.ends_with("DGE_unfiltered"),
+        is_pool: folder.parent().is_some_and(|own| POOLS.iter().any(|pool| own.ends_with(pool))),
+        files: Some(files.into()),
+        open,
+        ..Claim::new(path, without(folder, &POOLS, &["DGE_filtered", "DGE_unfiltered"]), 0)
+    })
+}
+
+fn files(matrix: &Path) -> [PathBuf; 3] {
+    let beside = |name| {
+        Some(matrix.with_file_name(format!("{name}.gz")))
+            .filter(|own| own.is_file())
+            .unwrap_or(matrix.with_file_name(name))
+    };
+    [matrix.into(), beside("all_genes.csv"), beside("cell_metadata.csv")]
+}
+
+fn open(path: &Path) -> Result<Library> {
+    let (name, [_, genes, cells]) = (path.display().to_string(), files(path));
+    let [genes, about] = [genes, cells].map(|file| read_text_table(&Source::Paths(vec![file])));
+    let (genes, about): (Table, Table) = (genes?, about?);
+    let (Some(_), Some(barcodes)) = (genes.text("gene_id"), about.text("bc_wells").cloned()) else {
+        refuse!(
+            "{name} needs the column gene_id in its all_genes.csv, and bc_wells in its cell_metadata.csv"
+        );
+    };
+    Ok(Library {
+        name,
+        genes,
+        cells: barcodes.len(),
+        barcodes: Box::new(move || Ok(barcodes.iter().map(Into::into).collect())),
+        about,
+        values: Values::Market { path: path.into(), cells_in_rows: true },
+    })
+}

@@ -1,0 +1,11 @@
+//! piscem's `.quant` file.
+
+use super::format::{Estimates, Shape, TableFormat};
+
+pub const FORMAT: TableFormat = TableFormat {
+    endings: |_| &[".quant"],
+    recognise: |input, options| {
+        let keys = ["targetname", "ecount", "tpm", "eeln"];
+        Ok(Estimates::find("piscem", keys, input, options)?.map(Shape::Estimates))
+    },
+};

@@ -1,0 +1,21 @@
+//! STARsolo's output, with a folder for each way of counting. `Gene` counts exons, as Cell Ranger did.
+
+use std::path::Path;
+
+use super::format::Claim;
+use crate::io::decode::library::market_stem;
+use crate::io::find::folders::file_name;
+use crate::io::find::names::without;
+
+const FEATURES: [&str; 6] =
+    ["Gene", "GeneFull", "GeneFull_Ex50pAS", "GeneFull_ExonOverIntron", "SJ", "Velocyto"];
+
+pub fn claim(path: &Path) -> Option<Claim> {
+    let (stem, cells) = (market_stem(path)?, path.parent()?);
+    let rank = FEATURES
+        .iter()
+        .position(|own| cells.parent().is_some_and(|feature| feature.ends_with(own)))?;
+    let rank = rank + FEATURES.len() * usize::from(stem != "matrix");
+    let sample = without(cells.parent()?.parent()?, &[], &["Solo.out"]);
+    Some(Claim { all_droplets: file_name(cells) == "raw", ..Claim::new(path, sample, rank as u8) })
+}

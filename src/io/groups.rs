@@ -1,0 +1,192 @@
+//! A study split by cell type, tissue or any other columns.
+
+use std::borrow::Cow;
+use std::collections::HashSet;
+use std::ops::Range;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use super::decode::source::Source;
+use super::join::cells::plan::Plan;
+use super::join::long::{Labels, Long};
+use super::join::sums::values_in;
+use super::options::ReadOptions;
+use super::read::{Contents, Reading};
+use crate::Result;
+use crate::base::error::{quoted, refuse, too_few};
+use crate::base::notes::Notes;
+use crate::base::runtime::Progress;
+use crate::base::{group, pick};
+use crate::study::{Sheet, Study, headings, label};
+
+/// The groups of an input, in order of appearance. Each is made a study only when asked for.
+pub struct Groups {
+    by: Vec<String>,
+    labels: Vec<Vec<String>>,
+    files: Vec<PathBuf>,
+    members: Members,
+}
+
+/// The labels of the groups, and what they hold.
+type Split<T> = (Vec<Vec<String>>, T);
+
+enum Members {
+    /// The samples of each group.
+    Wide(Arc<Study>, Vec<Vec<usize>>),
+    /// The rows of each group, which may have its own genes and reuse the others' sample names.
+    Long(Box<Reading>, Long, Vec<Vec<Range<u32>>>),
+    /// The sums of cells of each group, with those that are too small.
+    Sums(Box<Study>, Plan, Vec<Vec<usize>>),
+}
+
+impl Groups {
+    /// Reads the input once. With no columns to split by, it is one group.
+    pub fn read(
+        counts: &Source,
+        samples: Option<&Source>,
+        options: &ReadOptions,
+        by: &[String],
+        progress: &Progress,
+    ) -> Result<Self> {
+        let (reading, contents) = Reading::start(counts, samples, options, by, progress)?;
+        let files = reading.files.clone();
+        let (labels, members) = match contents {
+            Contents::Long(long) if columns(&long, by).is_some() => split_rows(reading, long, by)?,
+            Contents::Sums(found, plan) => {
+                let (labels, rows) = split_sheet(&plan.sheet, by)?;
+                (
+                    labels,
+                    Members::Sums(
+                        reading.finish(found, None, Notes::default())?.into(),
+                        plan,
+                        rows,
+                    ),
+                )
+            }
+            contents => {
+                let study = reading.whole(contents, progress)?;
+                let (labels, samples) = split_sheet(&study.sheet, by)?;
+                (labels, Members::Wide(study.into(), samples))
+            }
+        };
+        Ok(Self { by: by.to_vec(), labels, files, members })
+    }
+
+    /// Each group's value in each of the columns.
+    pub fn labels(&self) -> &[Vec<String>] {
+        &self.labels
+    }
+
+    /// The files that were read.
+    pub fn files(&self) -> &[PathBuf] {
+        &self.files
+    }
+
+    /// One group as a study of its own.
+    pub fn study(&self, index: usize, progress: &Progress) -> Result<Arc<Study>> {
+        let part = |study: &Study, samples: &[usize]| {
+            study.select(samples).map(|part| Study { left_out: study.left_out.clone(), ..part })
+        };
+        let study = match &self.members {
+            Members::Wide(study, _) if self.by.is_empty() => return Ok(study.clone()),
+            Members::Wide(study, samples) => part(study, &samples[index])?,
+            Members::Sums(study, plan, rows) => {
+                let places =
+                    Vec::from_iter(rows[index].iter().flat_map(|row| plan.kept.binary_search(row)));
+                if places.is_empty() {
+                    too_few!(
+                        [MIN_CELLS],
+                        "each sum has fewer than {} cells, the least that {MIN_CELLS} allows",
+                        plan.fewest
+                    );
+                }
+                plan.account(&rows[index], part(study, &places)?)
+            }
+            Members::Long(reading, long, runs) => {
+                let rows: Vec<_> = runs[index].iter().cloned().flatten().collect();
+                // A sheet may list samples that only other groups have.
+                let sheet = reading.sheet.as_ref().map(|sheet| {
+                    let mut elsewhere: HashSet<_> =
+                        long.samples.distinct.iter().map(String::as_str).collect();
+                    for row in long.samples.number(rows.iter().copied()).0 {
+                        elsewhere.remove(long.samples.get(row));
+                    }
+                    let agrees = |row: usize| {
+                        let mut wanted = self.by.iter().zip(&self.labels[index]);
+                        wanted.all(|(column, value)| {
+                            sheet.column(column).is_none_or(|own| own[row] == *value)
+                        })
+                    };
+                    sheet.filter(|row| !elsewhere.contains(&*sheet.row_names()[row]) && agrees(row))
+                });
+                if sheet.as_ref().is_some_and(|sheet| sheet.row_names().is_empty()) {
+                    too_few!("the sample sheet lists no sample of this group");
+                }
+                reading.pivot(long, &rows, sheet.as_ref(), progress)?
+            }
+        };
+        without_empty_samples(study).map(Arc::new)
+    }
+}
+
+/// Programs that sum cells write a row of zeros where an individual has no cells of a type.
+fn without_empty_samples(mut study: Study) -> Result<Study> {
+    let has_reads = |&sample: &usize| study.counts.values.rows().any(|row| row[sample] > 0.0);
+    let (kept, empty): (Vec<_>, Vec<_>) = (0..study.counts.samples.len()).partition(has_reads);
+    if kept.is_empty() {
+        too_few!("no sample of this group has any reads");
+    } else if empty.is_empty() {
+        return Ok(study);
+    }
+    let names = quoted(pick(&study.counts.samples, &empty));
+    study.warnings.push(format!("Samples with no reads were left out: {names}."));
+    study.select(&kept)
+}
+
+/// The columns to split by, if there are any and the long table has them all.
+fn columns<'a>(long: &'a Long, by: &[String]) -> Option<Vec<&'a Labels>> {
+    let find =
+        |name: &String| headings::position(long.others.iter().map(|(own, _)| own.as_str()), name);
+    by.iter()
+        .map(|name| Some(&long.others[find(name)?].1))
+        .collect::<Option<_>>()
+        .filter(|_| !by.is_empty())
+}
+
+fn split_rows(reading: Reading, long: Long, by: &[String]) -> Result<Split<Members>> {
+    let columns = columns(&long, by).expect("the caller checked");
+    if let Some((name, _)) =
+        by.iter().zip(&columns).find(|(_, labels)| labels.distinct.contains(&String::new()))
+    {
+        refuse!(
+            "column '{name}' of {} has empty cells; fill them in or remove those rows",
+            long.name
+        );
+    }
+    let joined = columns[1..]
+        .iter()
+        .fold(Cow::Borrowed(columns[0]), |all, next| Cow::Owned(all.joined(next, "")));
+    // A group's rows mostly stand together, so they are kept as runs.
+    let mut end = 0;
+    let run = |codes: &[u32]| {
+        end += codes.len() as u32;
+        end - codes.len() as u32..end
+    };
+    let runs: Vec<_> = joined.codes.chunk_by(u32::eq).map(run).collect();
+    let (firsts, places) = joined.number(runs.iter().map(|run| run.start));
+    let mut rows = vec![Vec::new(); firsts.len()];
+    places.into_iter().zip(runs).for_each(|(place, run)| rows[place as usize].push(run));
+    let labels = firsts
+        .iter()
+        .map(|&row| columns.iter().map(|labels| label(labels.get(row))).collect())
+        .collect();
+    Ok((labels, Members::Long(reading.into(), long, rows)))
+}
+
+fn split_sheet(sheet: &Sheet, by: &[String]) -> Result<Split<Vec<Vec<usize>>>> {
+    let values = values_in(sheet, by)?;
+    let (firsts, places) = group(&values);
+    let mut samples = vec![Vec::new(); firsts.len()];
+    places.into_iter().enumerate().for_each(|(sample, place)| samples[place].push(sample));
+    Ok((pick(&values, &firsts), samples))
+}

@@ -1,0 +1,106 @@
+//! Sums of cells as counts, and an account of the sums that were too small.
+
+use super::plan::Plan;
+use crate::base::error::{quoted, refuse};
+use crate::base::notes::Notes;
+use crate::base::option::{GENE_COLUMN, MIN_CELLS};
+use crate::base::{group, pick};
+use crate::io::join::reader::{Found, Reader};
+use crate::io::join::wide;
+use crate::study::genes::name_column;
+use crate::study::{Counts, Study, headings};
+use crate::{Matrix, Result, Table};
+
+const KINDS: &str = "feature_types";
+const GENE_FEATURE: &str = "Gene Expression";
+
+/// The features without Cell Ranger's antibodies, guides and peaks, and the rows that they had.
+pub fn only_genes(features: &Table, notes: &mut Notes) -> (Table, Vec<usize>) {
+    let kinds = features.text(KINDS).filter(|kinds| kinds.iter().any(|kind| kind == GENE_FEATURE));
+    let Some(kinds) = kinds else { return (features.clone(), (0..features.height()).collect()) };
+    let (rows, others): (Vec<_>, Vec<_>) =
+        (0..kinds.len()).partition(|&row| &kinds[row] == GENE_FEATURE);
+    if !others.is_empty() {
+        let others = kinds.pick(&others);
+        let named = quoted(others.pick(&group(others.iter()).0).iter());
+        notes.state(format!("Left out as not genes: {} features of {named}.", others.len()));
+    }
+    let columns = features.columns().iter().filter(|(name, _)| name != KINDS);
+    (columns.map(|(name, column)| (name, column.pick(&rows))).collect(), rows)
+}
+
+/// Counts of the `genes`, whose first column has their ids, from those `rows` of each sample's sums.
+pub fn counts(
+    genes: &Table,
+    rows: &[usize],
+    samples: &[String],
+    sums: &[Vec<f64>],
+    reader: &Reader,
+) -> Result<Counts> {
+    let texts = genes
+        .columns()
+        .iter()
+        .filter_map(|(name, _)| Some((name.clone(), genes.text(name)?.clone())));
+    let mut columns: Vec<_> = texts.collect();
+    if let Some(wanted) = &reader.options.gene_column {
+        let names = columns.iter().map(|(name, _)| name.as_str());
+        let Some(chosen) = headings::position(names.clone(), wanted) else {
+            refuse!(
+                about(GENE_COLUMN),
+                "{GENE_COLUMN} '{wanted}' is no column of the genes, which have {}",
+                quoted(names)
+            );
+        };
+        // An index that is not the ids mostly holds the names.
+        if chosen > 0 && name_column(genes).is_none() {
+            columns[0].0 = "gene_name".into();
+        }
+        columns[..=chosen].rotate_right(1);
+    }
+    let (_, ids) = columns.remove(0);
+    columns.retain(|(name, cells)| name != "gene_id" || *cells != ids);
+    let values = Matrix::try_from_rows(rows.len(), sums.len(), |gene, cells| {
+        cells.iter_mut().zip(sums).for_each(|(cell, sum)| *cell = sum[rows[gene]]);
+    })?;
+    Ok(Counts {
+        annotation: wide::annotation(columns.into_iter()),
+        ..Counts::new(ids, samples.to_vec(), values)
+    })
+}
+
+impl Plan {
+    /// The sums that were kept, with their sheet.
+    pub fn found(
+        &self,
+        (genes, rows): (&Table, &[usize]),
+        sums: &[Vec<f64>],
+        reader: &Reader,
+    ) -> Result<Found> {
+        let sheet = self.sheet.select(&self.kept);
+        let counts = counts(genes, rows, sheet.samples(), sums, reader)?;
+        Ok(Found { own_sheet: Some(sheet), ..Found::new(counts) })
+    }
+
+    /// Tells the study of the sums in these rows how large they are, and which were too small.
+    pub fn account(&self, rows: &[usize], mut study: Study) -> Study {
+        let (kept, small): (Vec<_>, Vec<_>) =
+            rows.iter().partition(|&&row| self.sizes[row] >= self.fewest);
+        let (mut sizes, small) = (pick(&self.sizes, &kept), pick(self.sheet.samples(), &small));
+        sizes.sort_unstable();
+        let (count, total) = (sizes.len(), sizes.iter().sum::<usize>());
+        study.notes.push(match sizes[..] {
+            [least, .., most] => {
+                format!("The {count} sums hold {total} cells, from {least} to {most} each.")
+            }
+            _ => format!("The one sum holds {total} cells."),
+        });
+        if !small.is_empty() {
+            let (fewest, names) = (self.fewest, quoted(&small));
+            study.notes.push(format!(
+                "Sums of fewer than {fewest} cells ({MIN_CELLS}) were left out: {names}."
+            ));
+        }
+        study.left_out.extend(small);
+        study
+    }
+}

@@ -1,0 +1,126 @@
+//! Salmon, kallisto and RSEM: estimated counts summed to genes, with the length correction of
+//! Soneson, Love and Robinson (2015, F1000Research 4:1521), as tximport applies it.
+
+use std::collections::HashMap;
+
+use rayon::prelude::*;
+
+use super::reader::{Part, Reader, side_by_side};
+use super::sheet::Samples;
+use super::transcripts::Assignment;
+use crate::base::error::{quoted, refuse};
+use crate::base::notes::Notes;
+use crate::io::formats::format::Estimates;
+use crate::io::options::LengthCorrection;
+use crate::study::Counts;
+use crate::{Matrix, Result};
+
+/// A sample's columns after its counts. Only genes that were summed have the last.
+const TPM: usize = 1;
+const LENGTH: usize = 2;
+const BASES: usize = 3;
+
+/// One sample by gene: its count, its TPM, its length weighted by TPM, and the sum of its lengths.
+pub fn by_gene(transcripts: &Matrix, assignment: &Assignment) -> Result<Matrix> {
+    let mut sums = Matrix::try_zeros(assignment.genes.len(), BASES + 1)?;
+    let (genes, _) = sums.values_mut().as_chunks_mut::<{ BASES + 1 }>();
+    for (&[count, tpm, length], place) in
+        transcripts.values().as_chunks().0.iter().zip(&assignment.places)
+    {
+        let Some(gene) = place.map(|place| &mut genes[place]) else { continue };
+        gene.iter_mut()
+            .zip([count, tpm, tpm * length, length])
+            .for_each(|(sum, term)| *sum += term);
+    }
+    genes.iter_mut().for_each(|gene| gene[LENGTH] /= gene[TPM]);
+    Ok(sums)
+}
+
+/// Gives the samples' counts their genes and their length correction.
+pub fn complete(
+    counts: &mut Counts,
+    parts: &[Part],
+    shape: &Estimates,
+    assignment: Option<Assignment>,
+    reader: &Reader,
+    notes: &mut Notes,
+) -> Result<()> {
+    notes.state(format!("Read {} {} files.", parts.len(), shape.program));
+    let mut lengths = side_by_side(parts, Some(LENGTH))?;
+    if let Some(assignment) = assignment {
+        let all_reads = parts.iter().map(|part| part.totals[0]).sum();
+        assignment.report(counts.values.values().iter().sum(), all_reads, notes);
+        let mut terms = vec![0.0; assignment.genes.len()];
+        assignment.places.iter().flatten().for_each(|&gene| terms[gene] += parts.len() as f64);
+        fill_lengths(&mut lengths, |row| {
+            parts.iter().map(|part| part.values.row(row)[BASES]).sum::<f64>() / terms[row]
+        });
+        (counts.genes, counts.annotation) = (assignment.genes, assignment.annotation);
+    } else {
+        let is_gene = |id: &str| id.starts_with("ENS") && id.contains("G0") && !id.contains("T0");
+        if !shape.of_genes && !is_gene(&counts.genes[0]) {
+            notes.state("The rows are transcripts; --tx2gene sums them to genes.");
+        }
+        fill_lengths(&mut lengths, |_| 1.0);
+    }
+    let weights = match reader.options.length_correction.unwrap_or_default() {
+        LengthCorrection::ScaledTpm => None,
+        LengthCorrection::LengthScaledTpm => Some(&lengths),
+        correction => {
+            counts.lengths = (correction == LengthCorrection::Offset).then_some(lengths);
+            return Ok(());
+        }
+    };
+    let times = weights.map_or("", |_| " times mean length");
+    notes.state(format!("Counts are TPM{times}, scaled to each sample's reads."));
+    counts.values = scale(side_by_side(parts, Some(TPM))?, weights, &counts.values.column_sums());
+    Ok(())
+}
+
+/// A table of lengths in the order of the counts' genes and samples.
+pub fn align_lengths(counts: &Counts, source: &str, lengths: &Counts) -> Result<Matrix> {
+    let study = Samples::of("the study", &counts.samples);
+    let columns = study.select(&lengths.samples, source, &mut Notes::default())?.places;
+    let rows: HashMap<_, _> = lengths.genes.iter().zip(0..).collect();
+    let missing = quoted(counts.genes.iter().filter(|gene| !rows.contains_key(gene)));
+    if !missing.is_empty() {
+        refuse!(
+            "{source} has no lengths for {missing}; give the file from the same run as the counts"
+        );
+    }
+    let mut aligned = Matrix::try_from_rows(counts.genes.len(), columns.len(), |gene, cells| {
+        let row = lengths.values.row(rows[&counts.genes[gene]]);
+        cells.iter_mut().zip(&columns).for_each(|(cell, &column)| *cell = row[column]);
+    })?;
+    fill_lengths(&mut aligned, |_| 1.0);
+    Ok(aligned)
+}
+
+/// Replaces unknown lengths by the geometric mean of the gene's others, or else by `fallback`.
+fn fill_lengths(lengths: &mut Matrix, fallback: impl Fn(usize) -> f64 + Sync) {
+    let width = lengths.width();
+    lengths.values_mut().par_chunks_mut(width).enumerate().for_each(|(row, cells)| {
+        let known = || cells.iter().copied().filter(|length| length.is_normal());
+        let typical = match known().count() {
+            count if count == width => return,
+            0 => fallback(row),
+            count => libm::exp(known().map(libm::log).sum::<f64>() / count as f64),
+        };
+        let unknown = cells.iter_mut().filter(|length| !length.is_normal());
+        unknown.for_each(|length| *length = if typical > 0.0 { typical } else { 1.0 });
+    });
+}
+
+fn scale(mut tpm: Matrix, lengths: Option<&Matrix>, reads: &[f64]) -> Matrix {
+    let (width, lengths) = (tpm.width(), lengths.into_iter().flat_map(Matrix::rows));
+    for (cells, lengths) in tpm.values_mut().chunks_mut(width).zip(lengths) {
+        let mean = lengths.iter().sum::<f64>() / width as f64;
+        cells.iter_mut().for_each(|cell| *cell *= mean);
+    }
+    let sums = tpm.column_sums();
+    let cells = tpm.values_mut().iter_mut().zip(sums.iter().zip(reads).cycle());
+    cells
+        .filter(|(cell, _)| **cell > 0.0)
+        .for_each(|(cell, (sum, reads))| *cell = *cell / sum * reads);
+    tpm
+}

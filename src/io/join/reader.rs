@@ -1,0 +1,74 @@
+//! What every way of joining needs, and what each gives.
+
+use super::sheet::{Samples, Selection};
+use super::transcripts::TranscriptMap;
+use crate::base::runtime::Progress;
+use crate::io::decode::input::Input;
+use crate::io::options::ReadOptions;
+use crate::study::{Counts, Sheet};
+use crate::{Matrix, Result};
+
+/// Everything that was given beside the counts.
+#[derive(Clone, Copy)]
+pub struct Reader<'a> {
+    pub options: &'a ReadOptions,
+    pub sheet: Option<&'a Samples>,
+    pub map: Option<&'a TranscriptMap>,
+    /// The columns that will split the study into groups.
+    pub by: &'a [String],
+    pub progress: &'a Progress,
+}
+
+impl Reader<'_> {
+    pub fn gene_column(&self, input: &Input) -> Result<Option<usize>> {
+        input.gene_column(self.options.gene_column.as_ref())
+    }
+}
+
+/// Counts in the order of the sheet.
+pub struct Found {
+    pub counts: Counts,
+    /// The samples that the sheet does not list.
+    pub left_out: Vec<String>,
+    /// What came with the counts to describe their samples.
+    pub own_sheet: Option<Sheet>,
+}
+
+impl Found {
+    pub fn new(counts: Counts) -> Self {
+        Self { counts, left_out: Vec::new(), own_sheet: None }
+    }
+
+    /// With the chosen samples only.
+    pub fn select(self, chosen: Selection) -> Result<Self> {
+        let left_out = chosen.left_out(&self.counts.samples);
+        let own_sheet = self.own_sheet.map(|sheet| sheet.select(&chosen.places));
+        let counts = Counts { samples: chosen.names, ..self.counts.select(&chosen.places)? };
+        Ok(Self { counts, left_out, own_sheet })
+    }
+}
+
+/// The numbers of one file among several, with its rows in the order of the first.
+pub struct Part {
+    pub name: String,
+    pub columns: Vec<String>,
+    pub values: Matrix,
+    /// Each column's total over the genes or transcripts that the file lists.
+    pub totals: Vec<f64>,
+}
+
+/// One column of each file, or all of their columns, side by side.
+pub fn side_by_side(parts: &[Part], column: Option<usize>) -> Result<Matrix> {
+    let columns = parts.iter().flat_map(|Part { values, .. }| {
+        column
+            .map_or(0..values.width(), |own| own..own + 1)
+            .map(|own| (&values.values()[own..], values.width()))
+    });
+    let columns: Vec<_> = columns.collect();
+    Matrix::try_from_rows(parts[0].values.height(), columns.len(), |row, cells| {
+        cells
+            .iter_mut()
+            .zip(&columns)
+            .for_each(|(cell, (values, width))| *cell = values[row * width]);
+    })
+}
