@@ -13,6 +13,8 @@ MAY_USE = {layer: LAYERS[: index + 1] for index, layer in enumerate(LAYERS)}
 MAY_USE["io"] = ["base", "math", "study", "io"]
 # What the crate's root exports from a layer above the first.
 EXPORTS = {"Comparison": "analysis", "Model": "analysis", "compare": "analysis"}
+# The parts of `io`, each of which uses only those before it.
+STEPS = "limits stream find decode options formats join check annotation read groups archive"
 
 
 def sources(layer):
@@ -44,6 +46,53 @@ def test_a_layer_uses_only_those_before_it(layer):
 @pytest.mark.parametrize("layer", MAY_USE["analysis"])
 def test_the_statistics_touch_no_files(layer):
     assert [str(path) for path, code in sources(layer) if re.search(r"\bfs::", code)] == []
+
+
+def imports_within_io():
+    """For each file of `io`, the other files that it imports from. Both are paths of modules."""
+    files = {
+        path.with_suffix("").parts[1:]: code.split("#[cfg(test)]")[0]
+        for path, code in sources("io")
+    }
+    modules = {path[:-1] if path[-1] == "mod" else path: code for path, code in files.items()}
+
+    def targets(module, code):
+        for start, names in re.findall(r"\b((?:super::)+|crate::io::)([^;]*)", code):
+            base = module[: -start.count("super")] if "super" in start else ()
+            words = (*base, *re.match(r"[\w:]*", names)[0].strip(":").split("::"))
+            while words not in modules:
+                words = words[:-1]
+            yield words
+            yield from ((*words, name) for name in re.findall(r"[{,] ?(\w+)", names))
+
+    def is_file(module):
+        return module in files
+
+    return {
+        module: set(filter(is_file, targets(module, code))) - {module}
+        for module, code in modules.items()
+    }
+
+
+def test_reading_runs_one_way():
+    imports, steps = imports_within_io(), STEPS.split()
+    assert ("join", "files") in imports[("read",)]
+    graphlib.TopologicalSorter(imports).prepare()
+    for module, others in imports.items():
+        if module and module[0] in steps:
+            assert {other[0] for other in others} <= set(steps[: steps.index(module[0]) + 1]), (
+                module
+            )
+    # The root's exports would hide where a name comes from.
+    for path, code in sources("io"):
+        if path.parts[1].removesuffix(".rs") in steps:
+            assert not re.search(r"crate::io::[{A-Z]", code), path
+
+
+def test_a_format_knows_no_other():
+    for module, others in imports_within_io().items():
+        if module[:1] == ("formats",) and module[1:] not in [("list",), ("choose",)]:
+            assert {other[1] for other in others if other[0] == "formats"} <= {"format"}, module
 
 
 def test_python_modules_import_each_other_one_way():

@@ -7,6 +7,8 @@ import sys
 
 import pytest
 
+import rnadelta as rd
+
 
 def ones(rows, columns):
     header = "\t".join(["gene", *(f"s{column}" for column in range(columns))]) + "\n"
@@ -29,6 +31,13 @@ def test_large_input_on_a_pipe_with_little_memory(binary, rows, message):
     )
     assert done.returncode > 0
     assert message in done.stderr
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux limits the address space")
+def test_a_small_run_asks_for_little(binary, tmp_path):
+    rd.simulate(genes=30_000, replicates=6, output_dir=tmp_path)
+    command = [binary, "normalize", "counts.tsv", "--threads", "2", "-o", "out.tsv"]
+    subprocess.run(command, cwd=tmp_path, preexec_fn=within(300), check=True)
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux limits the address space")

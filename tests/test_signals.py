@@ -20,31 +20,32 @@ def program(request, binary, tmp_path):
     return [binary] if request.param == "binary" else [sys.executable, "-m", "rnadelta"]
 
 
-def start(program, folder, sigint):
+def start(program, folder, number, handler):
     """A run that has staged its summary, and waits for its table to be read."""
     process = subprocess.Popen(
         [*program, *COMPARE.split(), "--summary", "run.json", "--quiet"],
         cwd=folder,
         stdout=subprocess.PIPE,
-        preexec_fn=lambda: signal.signal(signal.SIGINT, sigint),
+        preexec_fn=lambda: signal.signal(number, handler),
     )
     assert os.read(process.stdout.fileno(), 1)
     assert list(folder.glob(".rnadelta-*"))
     return process
 
 
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
 def test_the_process_ends_by_its_signal(program, tmp_path, number):
     before = set(tmp_path.iterdir())
-    with start(program, tmp_path, signal.SIG_DFL) as process:
+    with start(program, tmp_path, number, signal.SIG_DFL) as process:
         process.send_signal(number)
         assert process.wait(20) == -number
     assert set(tmp_path.iterdir()) == before
 
 
-def test_an_ignored_interrupt_stays_ignored(program, tmp_path):
-    with start(program, tmp_path, signal.SIG_IGN) as process:
-        process.send_signal(signal.SIGINT)
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGHUP])
+def test_an_ignored_signal_stays_ignored(program, tmp_path, number):
+    with start(program, tmp_path, number, signal.SIG_IGN) as process:
+        process.send_signal(number)
         time.sleep(0.2)
         process.communicate()
     assert process.returncode == 0

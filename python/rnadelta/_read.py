@@ -32,7 +32,7 @@ def read_counts(
         annotation: Gene names, and any other columns, from a GTF, GFF3 or table.
         tx2gene: Sum transcripts to genes by this table, GTF file or dictionary.
         length_correction: How Salmon, kallisto and RSEM counts allow for transcript length.
-            Use `off` for 3'-tag data.
+            Unless you give it, it is `off` where counts do not rise with length, as for 3' tags.
         effective_lengths: Each gene's length in each sample, such as nf-core's `gene_lengths.tsv`.
         strand: The column of STAR or GDC counts to take, if not the one that the totals suggest.
         sum_by: Sum the single cells or technical replicates that agree in these columns.

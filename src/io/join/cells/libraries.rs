@@ -37,11 +37,15 @@ pub fn read(
         claims.iter().map(|claim| if claim.sample.is_empty() { "sample" } else { &claim.sample });
     let names =
         listed.map_or_else(|| sample_names(&Vec::from_iter(paths.map(String::from))), Vec::from);
+    // Only in a path may the sheet's name be some of the words, as `c1` is in `GSM1_c1`.
+    let is_unmatched = reader.sheet.is_some_and(|sheet| sheet.overlap(&names) == 0);
+    let as_path = |name| if is_unmatched { format!("./{name}") } else { String::clone(name) };
+    let offered = Vec::from_iter(names.iter().map(as_path));
     // A sheet that does not list a lone library must be about the samples in it.
-    let pooled_sheet = reader.sheet.filter(|sheet| claims.len() == 1 && sheet.overlap(&names) == 0);
+    let pooled_sheet = reader.sheet.filter(|sheet| claims.len() == 1 && sheet.overlap(&offered) == 0);
     let (claims, sheet, mut left_out) = match reader.sheet.filter(|_| pooled_sheet.is_none()) {
         Some(sheet) => {
-            let chosen = sheet.select(&names, "the set of files", notes)?;
+            let chosen = sheet.select(&offered, "the set of files", notes)?;
             (
                 pick(claims, &chosen.places),
                 sheet.sheet_of(&chosen.names, notes),
