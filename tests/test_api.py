@@ -23,6 +23,7 @@ COMMANDS = sorted(set(FUNCTIONS) - {"fit", "fit_negative_binomial", "read_counts
 OUTPUT_FLAGS = {"help", "quiet", "output", "summary", "report", "figures", "figure_format"}
 OTHER_FLAGS = {
     "compare": {"sets_output", "set_scores", "min_size", "max_size", "id_column", "wide_output"},
+    "usage": {"transcripts_output", "plot_genes", "figure_width"},
     "qc": {"variation"},
     "replicates": {"agreement"},
 }

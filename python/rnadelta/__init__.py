@@ -25,6 +25,7 @@ from rnadelta._read import read_counts
 from rnadelta._replicates import Replicates, replicates
 from rnadelta._result import Result
 from rnadelta._summary import Summary
+from rnadelta._usage import Usage, usage
 from rnadelta._variability import learn_variability
 from rnadelta._warnings import StudyWarning
 
@@ -43,6 +44,7 @@ __all__ = [
     "Simulation",
     "StudyWarning",
     "Summary",
+    "Usage",
     "compare",
     "demo",
     "enrich",
@@ -56,4 +58,5 @@ __all__ = [
     "read_counts",
     "replicates",
     "simulate",
+    "usage",
 ]

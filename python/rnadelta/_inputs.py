@@ -34,6 +34,7 @@ class Reading(TypedDict, total=False):
         Literal["offset", "scaled-tpm", "length-scaled-tpm", "off"], "offset"
     ]
     effective_lengths: TableInput | None
+    ignore_bootstraps: Annotated[bool, False]
     strand: Literal["unstranded", "forward", "reverse"] | None
     sum_by: str | Sequence[str] | None
     sum_duplicates: Annotated[bool, False]

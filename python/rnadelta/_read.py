@@ -34,6 +34,7 @@ def read_counts(
         length_correction: How Salmon, kallisto and RSEM counts allow for transcript length.
             Unless you give it, it is `off` where counts do not rise with length, as for 3' tags.
         effective_lengths: Each gene's length in each sample, such as nf-core's `gene_lengths.tsv`.
+        ignore_bootstraps: Use none of the bootstrap or Gibbs samples of Salmon or kallisto.
         strand: The column of STAR or GDC counts to take, if not the one that the totals suggest.
         sum_by: Sum the single cells or technical replicates that agree in these columns.
         sum_duplicates: Sum the rows that share a gene id.

@@ -10,7 +10,8 @@ use pyo3::prelude::*;
 use pyo3_arrow::{PyChunkedArray, PyTable};
 use rnadelta::base::runtime::Progress;
 use rnadelta::io::{
-    AnnData, Axis, CellMatrix, Labels, Frame, Outputs, ReadOptions, Source, counts_table, read_study, to_record_batch,
+    AnnData, Axis, CellMatrix, Frame, Labels, Outputs, ReadOptions, Source, counts_table,
+    read_study, to_record_batch,
 };
 use rnadelta::study::{Counts, Study};
 use rnadelta::{Error, Result, Table};

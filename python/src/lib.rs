@@ -10,6 +10,7 @@ mod panel;
 mod prepare;
 mod qc;
 mod replicates;
+mod usage;
 mod variability;
 
 use std::ffi::OsString;
@@ -34,6 +35,7 @@ fn _core(module: &Bound<PyModule>) -> PyResult<()> {
         prepare::register,
         qc::register,
         replicates::register,
+        usage::register,
         variability::register,
     ]
     .into_iter()

@@ -11,7 +11,7 @@ use rayon::prelude::*;
 use crate::analysis::options::{Method, Options};
 use crate::base::error::{refuse, too_few};
 use crate::base::group;
-use crate::model::normalize::Sizes;
+use crate::model::normalize::{Sizes, divide_by_lengths};
 use crate::model::variability::standardise;
 use crate::study::{Counts, genes};
 use crate::{Matrix, Result, Table};
@@ -21,6 +21,9 @@ use crate::{Matrix, Result, Table};
 const LIFT: f64 = 0.1;
 /// The size of a sample in which the gene has no reads, which then has no weight.
 const LEAST_SIZE: f64 = 1e-3;
+
+/// What a methods paragraph says of bootstraps, after another sentence.
+pub(crate) const DIVIDED: &str = " Counts were divided by the overdispersion of their bootstrap or Gibbs samples (Baldoni et al. 2024).";
 
 /// The rows of a study as parts of their genes.
 pub(crate) struct Shares<'a> {
@@ -41,7 +44,7 @@ impl<'a> Shares<'a> {
         let Some(ids) = counts.parent_genes() else {
             refuse!([TX2GENE], "name the gene of each transcript with {TX2GENE}");
         };
-        let corrected = counts.lengths.as_ref().map(|own| Sizes::per_length(&counts.values, own));
+        let corrected = counts.lengths.as_ref().map(|own| divide_by_lengths(&counts.values, own));
         let reads = corrected.transpose()?.map_or(Cow::Borrowed(&counts.values), Cow::Owned);
         let ((firsts, places), width) = (group(ids.iter()), reads.width());
         let (mut totals, mut parts) =

@@ -24,6 +24,9 @@ flags! {
         /// Each gene's length in each sample, such as nf-core's gene_lengths.tsv
         #[arg(long, value_name = "FILE")]
         effective_lengths: Option<Source>,
+        /// Use none of the bootstrap or Gibbs samples of Salmon or kallisto
+        #[arg(long)]
+        ignore_bootstraps: bool,
         /// The column of STAR or GDC counts to take [default: chosen from the totals]
         #[arg(long)]
         strand: Option<Strand>,
@@ -89,6 +92,7 @@ impl From<&Options> for DesignColumns {
             formula: options.design.clone(),
             covariates: options.covariates.clone(),
             contrast: options.question.contrast.clone(),
+            usage: options.usage,
             assume_independent: options.assume_independent,
         }
     }

@@ -7,8 +7,8 @@ use clap::Args;
 use crate::Result;
 use crate::analysis::learn_variability::learn_variability;
 use crate::base::runtime::Progress;
-use crate::io::Outputs;
 use crate::io::Archive;
+use crate::io::Outputs;
 
 /// Learn from earlier studies how variable each gene is, for compare --variability
 #[derive(Args)]

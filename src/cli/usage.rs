@@ -19,7 +19,7 @@ use crate::study::Order;
 
 /// The flags of a comparison that have no use here. The core says so to whoever gives one.
 const HIDDEN: &str = "method normalization library_size variability dispersion pair_variation chains \
-                      warmup draws assume_poisson point_probability posterior_cutoff seed";
+                      warmup draws assume_poisson point_probability posterior_cutoff seed share";
 
 fn reword(flag: Arg) -> Arg {
     match flag.get_id().as_str() {

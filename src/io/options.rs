@@ -18,6 +18,8 @@ pub struct ReadOptions {
     /// Each gene's length in each sample, such as nf-core's gene_lengths.tsv
     #[serde(skip)]
     pub effective_lengths: Option<Source>,
+    /// Use none of the bootstrap or Gibbs samples of Salmon or kallisto
+    pub ignore_bootstraps: bool,
     /// The column of STAR or GDC counts to take [default: chosen from the totals]
     pub strand: Option<Strand>,
     /// Sum the cells or technical replicates that share a value of this column. Repeatable
@@ -60,6 +62,13 @@ pub struct ReadOptions {
     pub designs: Vec<DesignColumns>,
 }
 
+impl ReadOptions {
+    /// Do transcripts and exons keep their rows, with their genes beside them?
+    pub(super) fn is_for_usage(&self) -> bool {
+        self.designs.iter().any(|design| design.usage)
+    }
+}
+
 /// What one comparison says of the sheet's columns, as the user wrote it.
 #[derive(Clone, Debug, Default)]
 pub struct DesignColumns {
@@ -73,6 +82,8 @@ pub struct DesignColumns {
     pub covariates: Vec<String>,
     /// What is tested.
     pub contrast: Vec<String>,
+    /// Whether it tests the usage of transcripts or exons.
+    pub usage: bool,
     /// The user vouches that the rows are replicates, however they look.
     pub assume_independent: bool,
 }

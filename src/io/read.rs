@@ -20,7 +20,7 @@ use super::join::long::Long;
 use super::join::reader::{Found, Reader};
 use super::join::sheet::Samples;
 use super::join::transcripts::TranscriptMap;
-use super::join::{estimates, sums, wide};
+use super::join::{estimates, parts, sums, wide};
 use super::options::{LengthCorrection, ReadOptions};
 use crate::base::error::{misuse, refuse};
 use crate::base::notes::Notes;
@@ -96,7 +96,8 @@ impl Reading {
         let sheet =
             samples.map(|own| Samples::read(own, options, &mut notes, progress)).transpose()?;
         let map = tx2gene.as_ref().map(|own| TranscriptMap::read(own, progress)).transpose()?;
-        let reader = Reader { options, sheet: sheet.as_ref(), map: map.as_ref(), by, progress };
+        let summing = map.as_ref().filter(|_| !options.is_for_usage());
+        let reader = Reader { options, sheet: sheet.as_ref(), map: summing, by, progress };
         let (name, origin, contents) = join(counts, &reader, &mut files, &mut notes)?;
         check_options(&reader, &name, &origin)?;
         let read_lengths = |source| {
@@ -179,7 +180,14 @@ impl Reading {
         if !self.options.sum_by.is_empty() && !matches!(self.origin, Origin::Cells) {
             sheet = sums::sum_by(&mut counts, &sheet, &self.options.sum_by, &mut notes)?;
         }
-        self.annotation.iter().try_for_each(|own| own.attach(&mut counts, &mut notes))?;
+        let described = counts
+            .parent_genes()
+            .filter(|_| self.options.is_for_usage())
+            .unwrap_or(&counts.genes)
+            .clone();
+        self.annotation
+            .iter()
+            .try_for_each(|own| own.attach(&described, &mut counts, &mut notes))?;
         let (files, variability) = (self.files.clone(), self.variability.clone());
         let Notes { warnings, facts: notes } = notes;
         Ok(Study { left_out, notes, warnings, files, variability, ..Study::new(counts, sheet) }
@@ -202,11 +210,13 @@ impl Reading {
             _ => scale::check(counts, name, wide.length_corrected, notes)
                 .map_err(|own| self.advise(own))?,
         }
-        if let Some(map) = self.map.as_ref().filter(|_| !is_estimated) {
+        if options.is_for_usage() {
+            parts::name_genes(counts, self.map.as_ref(), name, notes)?;
+        } else if let Some(map) = self.map.as_ref().filter(|_| !is_estimated) {
             let assignment = map.assign(&counts.genes, name, notes)?;
             let summed = sums::sum_rows(counts, assignment.genes.clone(), &assignment.places)?;
             let [mapped, all] = [&summed, counts].map(|own| own.values.values().iter().sum());
-            assignment.report(mapped, all, notes);
+            assignment.report("were summed to", mapped, all, notes);
             *counts = Counts { annotation: assignment.annotation, ..summed };
         }
         ids::check(counts, name, options.sum_duplicates, wide.rows_overlap, notes)?;
@@ -365,6 +375,7 @@ fn check_options(reader: &Reader, name: &str, origin: &Origin) -> Result<()> {
         (STRAND, given.strand.is_some() && !is_stranded, "STAR and GDC counts"),
         (LENGTH_CORRECTION, corrects && !is_estimated, "Salmon, kallisto and RSEM output"),
         (EFFECTIVE_LENGTHS, lengths && is_corrected, "counts that have no length correction yet"),
+        (IGNORE_BOOTSTRAPS, given.ignore_bootstraps && !is_estimated, "Salmon and kallisto output"),
         (ABSENT_AS_ZERO, given.absent_as_zero && !is_long, "long tables"),
         (
             SAMPLE_COLUMN,

@@ -50,6 +50,7 @@ const DESCRIPTIONS: &[&str] = &[
 ];
 /// The same, for columns of numbers.
 const MEASURES: &[&str] = &[
+    "overdispersion",
     "start",
     "end",
     "stop",
@@ -129,6 +130,10 @@ pub(crate) fn unit(name: &str) -> Option<String> {
 pub(crate) fn is_tally(id: &str) -> bool {
     // Before version 0.5.4, htseq-count wrote no underscores.
     matches!(id, "N_unmapped" | "N_multimapping" | "N_noFeature" | "N_ambiguous")
+        || matches!(
+            id,
+            "_ambiguous" | "_ambiguous_readpair_position" | "_empty" | "_lowaqual" | "_notaligned"
+        )
         || matches!(
             id.strip_prefix("__").unwrap_or(id),
             "no_feature" | "ambiguous" | "too_low_aQual" | "not_aligned" | "alignment_not_unique"

@@ -1,4 +1,4 @@
-//! Times edge-rs from counts in memory to a ranked table. Usage: FOLDER SAMPLES ql|voom
+//! Times edge-rs from counts in memory to a ranked table. Usage: FOLDER SAMPLES ql|voom|splice
 //!
 //! The folder holds counts.bin and design.bin: doubles in row order, with the condition last.
 
@@ -17,6 +17,7 @@ use edge_rs::limma::marray::MArrayLm;
 use edge_rs::limma::toptable::top_table;
 use edge_rs::limma::voom::voom_lmfit;
 use edge_rs::results::{SortBy, top_tags};
+use edge_rs::splicing::diff_splice;
 
 type Result<T> = std::result::Result<T, Box<dyn Error>>;
 
@@ -61,6 +62,13 @@ fn analyse(counts: Vec<f64>, design: &[f64], n_samples: usize, route: &str) -> R
             weights: None,
             log_cpm,
         };
+        if route == "splice" {
+            // Four rows make a gene, as in human transcripts on average.
+            let genes = Vec::from_iter((0..n_genes).map(|row| row / 4));
+            let tested = Tested::Coef(vec![n_coef - 1]);
+            diff_splice(&input, &fit.as_glm_fit(), &genes, &tested, None, None)?;
+            return Ok(());
+        }
         let test = glm_ql_ftest(
             &input,
             &fit.as_glm_fit(),
@@ -84,7 +92,7 @@ fn analyse(counts: Vec<f64>, design: &[f64], n_samples: usize, route: &str) -> R
 
 fn main() -> Result<()> {
     let [_, folder, samples, route] = &std::env::args().collect::<Vec<_>>()[..] else {
-        return Err("usage: FOLDER SAMPLES ql|voom".into());
+        return Err("usage: FOLDER SAMPLES ql|voom|splice".into());
     };
     let counts = doubles(&Path::new(folder).join("counts.bin"))?;
     let design = doubles(&Path::new(folder).join("design.bin"))?;

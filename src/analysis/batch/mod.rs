@@ -14,6 +14,7 @@ use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
 
 use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
 pub use panel::Panel;
@@ -49,7 +50,7 @@ pub enum Questions<'a> {
 }
 
 /// The results of many comparisons. It prints as a short digest.
-#[derive(Debug)]
+#[derive(Debug, Serialize, Deserialize)]
 pub struct Batch {
     /// The names of the columns that tell the comparisons apart.
     pub keys: Vec<String>,
@@ -58,6 +59,7 @@ pub struct Batch {
     /// Those whose group had too few samples, each with the reason.
     pub failures: Vec<(Vec<String>, String)>,
     /// The files that were read, which no output may replace.
+    #[serde(skip)]
     pub files: Vec<PathBuf>,
 }
 

@@ -220,7 +220,10 @@ impl Comparison {
 
         let mut notes = prepared.notes.clone();
         notes.extend(own_notes);
-        fit.nb().inspect(|record| remarks::nb::caution(record, genes.significant, &mut notes));
+        // The classical test of usage is no analysis that users know, and it counts transcripts.
+        fit.nb()
+            .filter(|_| !options.usage)
+            .inspect(|record| remarks::nb::caution(record, genes.significant, &mut notes));
         let names = |samples: &[usize]| {
             samples.iter().map(|&sample| counts.samples[sample].clone()).collect()
         };

@@ -54,8 +54,8 @@ impl Fits {
             hidden_variation = false;
             variability = options.variability.as_deref().unwrap_or("off");
         }
-        let sizes_are_given =
-            matches!(options.scaling.normalization(), None | Some(Normalization::None));
+        let sizes_are_given = options.usage
+            || matches!(options.scaling.normalization(), None | Some(Normalization::None));
         let settings = nb::Settings {
             dispersion: options.dispersion,
             hidden_variation,

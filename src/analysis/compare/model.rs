@@ -113,10 +113,12 @@ impl Model {
             findings,
             classical_changes,
             classical_p_values,
-            diagnostics,
+            mut diagnostics,
             coordinates,
         } = outcome;
         let Asked { options, terms, contrast, answerable, direction, .. } = &asked;
+        // No normalisation can shift the ratios within genes.
+        diagnostics.shift.take_if(|_| options.usage);
         let (roles, names) = (terms.roles(), &self.prepared.study.counts.samples);
         let among_all = diagnostics.among(&answerable.samples, names.len());
         let review = self.prepared.unused.review(

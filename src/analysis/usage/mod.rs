@@ -8,11 +8,12 @@ mod stages;
 use std::sync::Arc;
 
 use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
 
 use super::batch::Batch;
-use super::compare::{GeneCounts, Summary};
+use super::compare::{GeneCounts, Stored, Summary};
 use super::options::{Filter, Method, Options};
-use super::transcripts::Shares;
+use super::transcripts::{DIVIDED, Shares};
 use crate::base::error::misuse;
 use crate::base::runtime::Progress;
 use crate::base::{option, pick};
@@ -29,8 +30,10 @@ pub const TRANSCRIPTS: &str = "transcripts";
 ///
 /// It holds the comparisons of the transcripts, each with the tables [`GENES`] and [`TRANSCRIPTS`] and
 /// with the summary of its genes. A single comparison has no keys.
-#[derive(Debug)]
+#[derive(Debug, Serialize, Deserialize)]
 pub struct Usage(pub Batch);
+
+impl Stored for Usage {}
 
 /// Tests a study whose annotation names each row's gene in the column `gene_id`.
 pub fn usage(study: Arc<Study>, options: &Options, progress: &Progress) -> Result<Usage> {
@@ -66,6 +69,9 @@ impl Usage {
 
     /// The table of this name, with the comparisons one after the other under their labels.
     pub fn table(&self, name: &str) -> Table {
+        if let Some(result) = self.single() {
+            return result.tables[name].clone();
+        }
         self.0.stack(&Vec::from_iter(self.0.results.iter().map(|(_, own)| &own.tables[name])))
     }
 
@@ -156,6 +162,7 @@ fn conclude(result: &mut Comparison) -> Result<()> {
         up: named(1.0),
         down: named(-1.0),
     };
+    result.residuals = None;
     result.summary.methods = paragraph(&result.summary, &study, tested_rows);
     Ok(())
 }
@@ -183,7 +190,7 @@ fn groups(summary: &Summary, all: &[String]) -> Vec<(String, Vec<usize>)> {
 fn paragraph(summary: &Summary, study: &Study, tested_rows: usize) -> String {
     let only = |applies: bool, sentence: &'static str| if applies { sentence } else { "" };
     format!(
-        "Differential usage of transcripts or exons ({}) was analysed in {} samples with rnadelta {}. {}\
+        "Differential usage of transcripts or exons ({}) was analysed in {} samples with rnadelta {}.{} \
          The reads of each of {tested_rows} transcripts or exons{} were fitted against the other reads of its gene, by \
          negative-binomial regression with the design {}, and tested by a quasi-likelihood F test (Lund et al. 2012). \
          Variances were moderated by empirical Bayes (Smyth 2004), given the share and the gene's reads and number of \
@@ -192,10 +199,7 @@ fn paragraph(summary: &Summary, study: &Study, tested_rows: usize) -> String {
         summary.comparison.heading(),
         summary.samples.used.len(),
         summary.version,
-        only(
-            study.counts.overdispersions().is_some(),
-            "Counts were divided by the overdispersion of their bootstrap or Gibbs samples (Baldoni et al. 2024). "
-        ),
+        only(study.counts.overdispersions().is_some(), DIVIDED),
         only(summary.options.filter == Some(Filter::Auto), " with enough reads (Chen et al. 2016)"),
         summary.comparison.design.as_deref().unwrap_or_default(),
         only(

@@ -29,9 +29,9 @@ impl Annotation {
         })
     }
 
-    /// Adds the columns to the counts. Where both have a cell of one name, the annotation's wins.
-    pub fn attach(&self, counts: &mut Counts, notes: &mut Notes) -> Result<()> {
-        let (name, ids) = (&self.name, &counts.genes);
+    /// Adds the columns to the counts, whose rows are of the genes `ids`. Where both have a cell of one name, the annotation's wins.
+    pub fn attach(&self, ids: &Texts, counts: &mut Counts, notes: &mut Notes) -> Result<()> {
+        let name = &self.name;
         let table = self.with_headings(ids);
         let columns: Vec<_> = texts(&table).collect();
         if columns.len() < 2 || table.height() == 0 {

@@ -27,7 +27,7 @@ const FOREIGN: [(&[u8], &str); 9] = [
     (b"\xd0\xcf\x11\xe0", "an old or encrypted Excel file; save it as .xlsx or .csv"),
     (
         HDF5,
-        "an HDF5 file, and is read only as an .h5ad file or as Cell Ranger's .h5; for kallisto, give abundance.tsv",
+        "an HDF5 file, and is read only as an .h5ad file or as the .h5 file of Cell Ranger or kallisto",
     ),
     (b"BZh91AY", "packed with bzip2; unpack it first"),
     (b"\xfd7zXZ", "packed with xz; unpack it first"),

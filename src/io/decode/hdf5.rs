@@ -103,6 +103,10 @@ impl Hdf5 {
         self.list(path)?.read_i32().map_err(self.fail(path))
     }
 
+    pub fn floats(&self, path: &str) -> Result<Vec<f64>> {
+        self.list(path)?.read_f64().map_err(self.fail(path))
+    }
+
     pub fn texts(&self, path: &str) -> Result<Vec<String>> {
         self.list(path)?.read_string().map_err(self.fail(path))
     }

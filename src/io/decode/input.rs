@@ -7,7 +7,7 @@ use super::bytes::{self, Content};
 use super::layout::{Layout, Top};
 use super::plan::{Chunk, Head, Kind, Plan, Wanted};
 use super::source::{Source, split_worksheet};
-use super::{delimited, frame, parquet, workbook};
+use super::{abundance, delimited, frame, parquet, workbook};
 use crate::base::error::{misuse, quoted, refuse};
 use crate::base::memory;
 use crate::base::notes::Notes;
@@ -61,6 +61,9 @@ impl Input {
     pub fn open_file(path: &Path, wanted: Wanted) -> Result<Self> {
         let (path, worksheet) = split_worksheet(path);
         let name = bytes::name(path);
+        if let Some(frame) = abundance::open(path)? {
+            return Ok(Self::new(frame::open(&name, &frame)?, Body::Arrow));
+        }
         Ok(match (bytes::open(path)?, worksheet) {
             (Content::Workbook(file), _) => {
                 Self::new(workbook::open(&name, file, worksheet, wanted)?, Body::Worksheet)

@@ -1,5 +1,6 @@
 //! The second step: from bytes to a table or a matrix, whichever program wrote them.
 
+mod abundance;
 pub mod bytes;
 mod delimited;
 mod frame;

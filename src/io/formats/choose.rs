@@ -11,7 +11,8 @@ use crate::io::find::folders::{file_name, files_at};
 use crate::io::options::ReadOptions;
 
 /// How the names of files that are no counts start.
-const COMPANIONS: &[&str] = &["readme", "manifest", "log.", "license", "annotations.txt", "~$"];
+const COMPANIONS: &[&str] =
+    &["readme", "manifest", "log.", "license", "annotations.txt", "bs_abundance_", "~$"];
 
 /// Tables of counts, or else matrices of single cells.
 #[derive(Default)]

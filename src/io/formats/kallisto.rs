@@ -1,4 +1,4 @@
-//! kallisto's `abundance.tsv`.
+//! kallisto's `abundance.tsv`, or else its `abundance.h5`.
 
 use super::format::{Estimates, Shape, TableFormat};
 
@@ -9,3 +9,5 @@ pub const FORMAT: TableFormat = TableFormat {
         Ok(Estimates::find("kallisto", keys, input, options)?.map(Shape::Estimates))
     },
 };
+
+pub const HDF5: TableFormat = TableFormat { endings: |_| &["abundance.h5"], ..FORMAT };

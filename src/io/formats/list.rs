@@ -9,6 +9,7 @@ use crate::io::options::ReadOptions;
 pub const TABLES: &[TableFormat] = &[
     salmon::FORMAT,
     kallisto::FORMAT,
+    kallisto::HDF5,
     piscem::FORMAT,
     rsem::GENES,
     rsem::ISOFORMS,

@@ -2,9 +2,11 @@
 //! Soneson, Love and Robinson (2015, F1000Research 4:1521), as tximport applies it.
 
 use std::collections::HashMap;
+use std::path::PathBuf;
 
 use rayon::prelude::*;
 
+use super::bootstraps::overdispersions;
 use super::reader::{Part, Reader, side_by_side};
 use super::sheet::Samples;
 use super::transcripts::Assignment;
@@ -49,7 +51,7 @@ pub fn complete(
     let mut lengths = side_by_side(parts, Some(LENGTH))?;
     if let Some(assignment) = assignment {
         let all_reads = parts.iter().map(|part| part.totals[0]).sum();
-        assignment.report(counts.values.values().iter().sum(), all_reads, notes);
+        assignment.report("were summed to", counts.values.values().iter().sum(), all_reads, notes);
         let mut terms = vec![0.0; assignment.genes.len()];
         assignment.places.iter().flatten().for_each(|&gene| terms[gene] += parts.len() as f64);
         fill_lengths(&mut lengths, |row| {
@@ -58,10 +60,17 @@ pub fn complete(
         (counts.genes, counts.annotation) = (assignment.genes, assignment.annotation);
     } else {
         let is_gene = |id: &str| id.starts_with("ENS") && id.contains("G0") && !id.contains("T0");
-        if !shape.of_genes && !is_gene(&counts.genes[0]) {
+        if !shape.of_genes && !is_gene(&counts.genes[0]) && !reader.options.is_for_usage() {
             notes.state("The rows are transcripts; --tx2gene sums them to genes.");
         }
         fill_lengths(&mut lengths, |_| 1.0);
+        let files = Vec::from_iter(parts.iter().map(|part| PathBuf::from(&part.name)));
+        if !reader.options.ignore_bootstraps
+            && let Some(all) = overdispersions(&files, &counts.genes, reader.progress)?
+        {
+            counts.annotation.push("overdispersion", all);
+            notes.state("Tests allow for reads that fit several transcripts, as the bootstrap or Gibbs samples tell.");
+        }
     }
     let weights = match reader.options.length_correction.unwrap_or_default() {
         LengthCorrection::ScaledTpm => None,

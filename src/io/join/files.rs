@@ -167,7 +167,10 @@ fn load(mut input: Input, shape: &Shape, reader: &Reader, notes: &mut Notes) -> 
 }
 
 /// The other file's values in the order of the first one's ids. Both must hold the same genes.
-fn align((first, ids): (&str, &Texts), (other, counts): (&str, &Counts)) -> Result<Matrix> {
+pub(super) fn align(
+    (first, ids): (&str, &Texts),
+    (other, counts): (&str, &Counts),
+) -> Result<Matrix> {
     let index = |ids| Texts::iter(ids).zip(0..).collect::<HashMap<&str, usize, RandomState>>();
     let (own, theirs) = (index(ids), index(&counts.genes));
     for (has, ids, lacks, known) in

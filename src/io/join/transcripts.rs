@@ -229,9 +229,9 @@ impl Roles<'_> {
 
 impl Assignment {
     /// States what was summed, and how much was not.
-    pub fn report(&self, mapped_reads: f64, all_reads: f64, notes: &mut Notes) {
+    pub fn report(&self, verb: &str, mapped_reads: f64, all_reads: f64, notes: &mut Notes) {
         let mapped = self.places.iter().flatten().count();
-        notes.state(format!("{mapped} transcripts were summed to {} genes.", self.genes.len()));
+        notes.state(format!("{mapped} transcripts {verb} {} genes.", self.genes.len()));
         if mapped < self.places.len() {
             let share = (1.0 - mapped_reads / all_reads).max(0.0);
             let sentence = format!(

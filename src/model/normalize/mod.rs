@@ -112,6 +112,11 @@ impl Sizes {
         })
     }
 
+    /// The same libraries, with these sizes for each gene and sample.
+    pub(crate) fn with_rows(&self, sizes: Matrix) -> Self {
+        Self { per_gene: Some(sizes), ..Self::new(self.libraries.clone(), self.effective.clone()) }
+    }
+
     /// One gene's sizes.
     #[inline]
     pub fn row(&self, gene: usize) -> &[f64] {
@@ -221,7 +226,8 @@ fn given_sizes(study: &Study, column: &str) -> Result<Vec<f64>> {
     }
 }
 
-fn divide_by_lengths(counts: &Matrix, lengths: &Matrix) -> Result<Matrix> {
+/// The counts as if each gene had one length in all samples.
+pub(crate) fn divide_by_lengths(counts: &Matrix, lengths: &Matrix) -> Result<Matrix> {
     Matrix::try_from_rows(counts.height(), counts.width(), |gene, cells| {
         let typical = geometric_mean(lengths.row(gene));
         for ((cell, count), length) in cells.iter_mut().zip(counts.row(gene)).zip(lengths.row(gene))

@@ -50,18 +50,3 @@ impl Scaling {
         Ok(())
     }
 }
-
-impl super::Sizes {
-    /// The same libraries, with these sizes for each gene and sample.
-    pub(crate) fn with_rows(&self, sizes: crate::Matrix) -> Self {
-        Self { per_gene: Some(sizes), ..Self::new(self.libraries.clone(), self.effective.clone()) }
-    }
-
-    /// The counts as if each gene had one length in all samples.
-    pub(crate) fn per_length(
-        counts: &crate::Matrix,
-        lengths: &crate::Matrix,
-    ) -> Result<crate::Matrix> {
-        super::divide_by_lengths(counts, lengths)
-    }
-}

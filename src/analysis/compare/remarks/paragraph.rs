@@ -3,6 +3,7 @@
 use crate::analysis::compare::Summary;
 use crate::analysis::compare::record::{FitRecord, NbRecord};
 use crate::analysis::options::{CallRule, Filter, Method, Normalization, PairVariation};
+use crate::analysis::transcripts::DIVIDED;
 use crate::methods::bayes;
 use crate::study::Study;
 
@@ -12,6 +13,7 @@ const WORKS: &[(&str, &str)] = &[
     ("Anders and Huber 2010", "Differential expression analysis for sequence count data. Genome Biology 11:R106."),
     ("Anjum et al. 2016", "Identification of differentially expressed genes in RNA-seq data of Arabidopsis thaliana: a compound distribution approach. Journal of Computational Biology 23:239."),
     ("Audic and Claverie 1997", "The significance of digital gene expression profiles. Genome Research 7:986."),
+    ("Baldoni et al. 2024", "Dividing out quantification uncertainty allows efficient assessment of differential transcript expression with edgeR. Nucleic Acids Research 52:e13."),
     ("Benjamini and Hochberg 1995", "Controlling the false discovery rate: a practical and powerful approach to multiple testing. Journal of the Royal Statistical Society B 57:289."),
     ("Chen et al. 2016", "From reads to genes to pathways: differential expression analysis of RNA-Seq experiments using Rsubread and the edgeR quasi-likelihood pipeline. F1000Research 5:1438."),
     ("Chung et al. 2013", "Differential expression analysis for paired RNA-seq data. BMC Bioinformatics 14:110."),
@@ -23,9 +25,11 @@ const WORKS: &[(&str, &str)] = &[
     ("McCarthy and Smyth 2009", "Testing significance relative to a fold-change threshold is a TREAT. Bioinformatics 25:765."),
     ("Robinson and Oshlack 2010", "A scaling normalization method for differential expression analysis of RNA-seq data. Genome Biology 11:R25."),
     ("Satterthwaite 1946", "An approximate distribution of estimates of variance components. Biometrics Bulletin 2:110."),
+    ("Simes 1986", "An improved Bonferroni procedure for multiple tests of significance. Biometrika 73:751."),
     ("Smyth 2004", "Linear models and empirical Bayes methods for assessing differential expression in microarray experiments. Statistical Applications in Genetics and Molecular Biology 3(1):3."),
     ("Soneson et al. 2015", "Differential analyses for RNA-seq: transcript-level estimates improve gene-level inferences. F1000Research 4:1521."),
     ("Urbut et al. 2019", "Flexible statistical methods for estimating and testing effects in genomic studies with multiple conditions. Nature Genetics 51:187."),
+    ("Van den Berge et al. 2017", "stageR: a general stage-wise method for controlling the gene-level false discovery rate in differential expression and differential transcript usage. Genome Biology 18:151."),
     ("Wang et al. 2017", "Confounder adjustment in multiple hypothesis testing. Annals of Statistics 45:1863."),
     ("Wu and Smyth 2012", "Camera: a competitive gene set test accounting for inter-gene correlation. Nucleic Acids Research 40:e133."),
     ("Young et al. 2010", "Gene ontology analysis for RNA-seq: accounting for selection bias. Genome Biology 11:R14."),
@@ -79,7 +83,9 @@ fn scaling(summary: &Summary, study: &Study) -> String {
         .lengths
         .as_ref()
         .map(|_| ", with offsets for transcript length (Soneson et al. 2015)");
-    format!("{sizes}{}.", lengths.unwrap_or_default())
+    let is_divided =
+        study.counts.overdispersions().is_some() && summary.method != Method::CompoundPoisson;
+    format!("{sizes}{}.{}", lengths.unwrap_or_default(), if is_divided { DIVIDED } else { "" })
 }
 
 fn model(summary: &Summary) -> String {

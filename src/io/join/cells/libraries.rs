@@ -42,7 +42,8 @@ pub fn read(
     let as_path = |name| if is_unmatched { format!("./{name}") } else { String::clone(name) };
     let offered = Vec::from_iter(names.iter().map(as_path));
     // A sheet that does not list a lone library must be about the samples in it.
-    let pooled_sheet = reader.sheet.filter(|sheet| claims.len() == 1 && sheet.overlap(&offered) == 0);
+    let pooled_sheet =
+        reader.sheet.filter(|sheet| claims.len() == 1 && sheet.overlap(&offered) == 0);
     let (claims, sheet, mut left_out) = match reader.sheet.filter(|_| pooled_sheet.is_none()) {
         Some(sheet) => {
             let chosen = sheet.select(&offered, "the set of files", notes)?;

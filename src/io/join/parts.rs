@@ -1,0 +1,58 @@
+//! Transcripts or exons that keep their own rows, each with its gene in the annotation.
+
+use super::transcripts::TranscriptMap;
+use crate::base::group;
+use crate::base::notes::Notes;
+use crate::study::Counts;
+use crate::{Result, Table, Texts};
+
+/// Takes the genes from the map, or else from the ids of exons. Without either, nothing changes.
+pub fn name_genes(
+    counts: &mut Counts,
+    map: Option<&TranscriptMap>,
+    name: &str,
+    notes: &mut Notes,
+) -> Result<()> {
+    let (ids, annotation) = (&counts.genes.clone(), &counts.annotation);
+    let (genes, rows) = if let Some(map) = map {
+        let assignment = map.assign(ids, name, notes)?;
+        let rows = Vec::from_iter((0..ids.len()).filter(|&row| assignment.places[row].is_some()));
+        let reads = |row: usize| counts.values.row(row).iter().sum::<f64>();
+        let mapped = rows.iter().map(|&row| reads(row)).sum();
+        assignment.report("belong to", mapped, (0..ids.len()).map(reads).sum(), notes);
+        let genes = assignment.annotation.with("gene_id", assignment.genes);
+        (genes.pick(&Vec::from_iter(assignment.places.into_iter().flatten())), rows)
+    } else if counts.parent_genes().is_some() {
+        return Ok(());
+    } else if let [Some(starts), Some(ends)] = ["Start", "End"].map(|own| annotation.numbers(own)) {
+        // featureCounts -f repeats the gene's id, and an exon for each transcript that has it.
+        let chromosome = |row: usize| {
+            annotation.text("Chr").map_or(String::new(), |all| format!("{}:", &all[row]))
+        };
+        let place =
+            |row: usize| format!("{}:{}{}-{}", &ids[row], chromosome(row), starts[row], ends[row]);
+        counts.genes = (0..ids.len()).map(place).collect();
+        let rows = group(counts.genes.iter()).0;
+        notes.state(format!(
+            "The rows of {name} are {} exons, which were named by their places.",
+            rows.len()
+        ));
+        (Table::default().with("gene_id", ids.pick(&rows)), rows)
+    } else if ids.iter().all(|id| id.contains(':')) {
+        // DEXSeq writes `gene:bin`, and some of its versions quote both parts.
+        counts.genes = ids.iter().map(|id| id.replace('"', "")).collect();
+        let genes =
+            Texts::from_iter(counts.genes.iter().flat_map(|id| Some(id.rsplit_once(':')?.0)));
+        notes.state("The rows are exons, whose ids name their genes before the last colon.");
+        (Table::default().with("gene_id", genes), Vec::from_iter(0..ids.len()))
+    } else {
+        return Ok(());
+    };
+    if rows.len() < ids.len() {
+        counts.keep_rows(&rows);
+    }
+    let others =
+        counts.annotation.columns().iter().filter(|(name, _)| genes.column(name).is_none());
+    counts.annotation = genes.columns().iter().chain(others).cloned().collect();
+    Ok(())
+}
