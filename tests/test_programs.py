@@ -154,6 +154,12 @@ def test_a_sample_with_only_a_raw_matrix_is_kept(tmp_path):
     assert noted(found, "empty droplets")
 
 
+def test_an_empty_list_of_barcodes_is_named(tmp_path):
+    write_10x(tmp_path, simulate(cells=20), [], hdf5=False)
+    with pytest.raises(rd.InputError, match="empty list of barcodes"):
+        rd.read_counts(tmp_path, barcodes={"barcode": ["A"], "donor": ["a"]}, sum_by="donor")
+
+
 def test_a_pooled_library_takes_a_sheet(cases):
     folder = cases / "pooled_library_with_sheet"
     by_donor = {"barcodes": folder / "cells.tsv", "sum_by": "donor"}
@@ -231,3 +237,39 @@ def test_an_infinite_covariate_is_named():
     sheet = SHEET.with_columns(dose=pl.Series([0.5, 1.5, np.inf, 2.5, 3.5, 7.5]))
     with pytest.raises(rd.InputError, match="'inf'"):
         rd.compare(COUNTS, sheet, condition="group", reference="ctl", covariates=["dose"])
+
+
+@pytest.mark.parametrize(
+    ("name", "formula", "expression"),
+    [
+        ("power", "~ (genotype + treatment)^2", "treatmentTreated"),
+        ("nfcore", "~ genotype * treatment", "genotypeWT.treatmentTreated"),
+        ("asfactor", "~ as.factor(batch) + genotype", "as.factor.batch.2"),
+        ("space", "~ cell.type + genotype", "genotypeWT"),
+        ("splines", "~ splines::ns(time, 2) + genotype", "genotypeWT"),
+        (None, "~ genotype + treatment %in% genotype", "genotypeWT"),
+        (None, "~ 0 + genotype * flag", "genotypeWT - genotypeKO + genotypeWT.flagTRUE"),
+    ],
+)
+def test_a_formula_of_r_has_limmas_coefficient(cases, rscript, tmp_path, name, formula, expression):
+    counts, sheet = cases / "r_formulas/f_counts.tsv", cases / "r_formulas/f_sheet.csv"
+    code = f"""
+        y <- calcNormFactors(DGEList(read.delim("{counts}", row.names = 1)))
+        sheet <- read.csv("{sheet}"); sheet$flag <- as.logical(sheet$flag)
+        design <- model.matrix({formula}, sheet)
+        colnames(design) <- make.names(colnames(design))
+        contrast <- makeContrasts({expression}, levels = design)
+        fit <- contrasts.fit(lmFit(voom(y, design), design), contrast)
+        cat(fit$coefficients)
+    """
+    theirs = np.array(rscript(code, "edgeR").split(), float)
+    asked = {"id": ["x"], "formula": [formula], "make_contrasts_str": [expression]}
+    asked = cases / f"r_formulas/f_{name}.yaml" if name else asked
+    ours = rd.compare(counts, sheet, contrasts=asked, hidden_variation="off").table
+    assert np.nanquantile(abs(ours["log2FoldChange"].to_numpy() - theirs), 0.9) < 0.06
+
+
+def test_levels_that_differ_only_in_signs_are_not_guessed(cases):
+    files = [cases / "r_formulas" / name for name in ("sign_counts.tsv", "sign_sheet.csv")]
+    with pytest.raises(rd.InputError, match="fits several levels"):
+        rd.compare(*files, contrasts=cases / "r_formulas/sign.yaml")

@@ -1,15 +1,24 @@
 //! Lists that grow with the input. Where the system has no memory for one, the run fails with an
 //! error, whereas a plain `Vec` would abort the process.
 
+use std::alloc::{Layout, alloc_zeroed};
 use std::hint::black_box;
 
 use rayon::prelude::*;
 
 use crate::{Error, Result};
 
-/// A list of zeros, if there is memory for it.
+/// A list of zeros, if there is memory for it. The system's fresh pages need no filling.
 pub fn try_zeros(length: usize) -> Result<Vec<f64>> {
-    try_filled(0.0, length)
+    let lack = Error::OutOfMemory { bytes: length.saturating_mul(size_of::<f64>()) };
+    let Ok(layout) = Layout::array::<f64>(length.max(1)) else { return Err(lack) };
+    // SAFETY: the layout is not empty and is that of this capacity, and zero bits are the number zero.
+    let list = unsafe {
+        let start = std::ptr::NonNull::new(alloc_zeroed(layout)).ok_or(lack)?;
+        Vec::from_raw_parts(start.as_ptr().cast(), length, length.max(1))
+    };
+    ask_for_huge_pages(&list);
+    Ok(list)
 }
 
 /// A list of one value, if there is memory for it.
@@ -38,10 +47,24 @@ pub fn try_extend<T: Copy>(list: &mut Vec<T>, more: &[T]) -> Result<()> {
 
 /// Fails unless there is memory for this many, ahead of a library that would abort without it.
 pub fn check_room<T>(length: usize) -> Result<()> {
-    try_with_capacity::<T>(length).map(|list| drop(black_box(list)))
+    let lack = Error::OutOfMemory { bytes: length.saturating_mul(size_of::<T>()) };
+    black_box(&mut Vec::<T>::new()).try_reserve_exact(length).map_err(|_| lack)
 }
 
 fn grow<T>(list: &mut Vec<T>, more: usize) -> Result<()> {
     let bytes = more.saturating_mul(size_of::<T>());
-    list.try_reserve_exact(more).map_err(|_| Error::OutOfMemory { bytes })
+    list.try_reserve_exact(more).map_err(|_| Error::OutOfMemory { bytes })?;
+    ask_for_huge_pages(list);
+    Ok(())
+}
+
+/// Touching small pages one by one costs more than filling them. NumPy asks for the same.
+fn ask_for_huge_pages<T>(_list: &Vec<T>) {
+    #[cfg(target_os = "linux")]
+    if let bytes @ 4_000_000.. = _list.capacity() * size_of::<T>() {
+        let before = _list.as_ptr().addr() % 4096;
+        let start = _list.as_ptr().cast::<u8>().wrapping_sub(before).cast_mut();
+        // SAFETY: this advice changes no contents, and the system may decline it.
+        unsafe { libc::madvise(start.cast(), before + bytes, libc::MADV_HUGEPAGE) };
+    }
 }

@@ -200,9 +200,7 @@ impl Reading {
         if !matches!(origin, Origin::Table(_)) {
             gaps::leave_out_unknown(counts, name, notes)?;
         }
-        if !is_estimated {
-            totals::leave_out(counts, name, notes)?;
-        }
+        totals::leave_out(counts, name, notes)?;
         match origin {
             Origin::Cells => gaps::name_silent(counts, notes),
             Origin::Table(shape) if shape.is_one_sample() => {}
@@ -270,13 +268,7 @@ fn join(
         misuse!([PATH_COLUMN], "{PATH_COLUMN} takes the place of the counts; give only one")
     }
     let data: Option<Arc<dyn AnnData>> = match source {
-        Source::Frame(_) => {
-            return join_table(
-                Input::open(source, "the count table", Wanted::Counts)?,
-                reader,
-                notes,
-            );
-        }
+        Source::Frame(_) => return join_table(source, reader, notes),
         Source::AnnData(data) => Some(data.clone()),
         Source::Paths(paths) => h5ad::open(paths)?.map(|own| Arc::new(own) as _),
     };
@@ -303,7 +295,7 @@ fn join(
             return Ok((SEVERAL.into(), Origin::Cells, Contents::Sums(found, plan)));
         }
         (.., Some(names)) => files::read_listed(&tables, names, reader, notes)?,
-        ([path], ..) => return join_table(Input::open_file(path, Wanted::Counts)?, reader, notes),
+        ([_], ..) => return join_table(&Source::Paths(tables), reader, notes),
         _ => files::read(&tables, reader, notes)?,
     };
     Ok((SEVERAL.into(), Origin::Table(shape), Contents::Samples(found)))
@@ -337,7 +329,8 @@ fn listed_files(
 }
 
 /// Reads counts that are all in one file or frame.
-fn join_table(mut input: Input, reader: &Reader, notes: &mut Notes) -> Result<Joined> {
+fn join_table(source: &Source, reader: &Reader, notes: &mut Notes) -> Result<Joined> {
+    let mut input = Input::open(source, "the count table", Wanted::Counts)?;
     let (name, shape) = (input.name.clone(), recognise(&mut input, reader.options)?);
     let origin = Origin::Table(shape.clone());
     let described = origin.wide().described.or(input.format()).filter(|_| !shape.is_one_sample());
@@ -362,6 +355,7 @@ fn check_options(reader: &Reader, name: &str, origin: &Origin) -> Result<()> {
     use option::*;
     let (given, is_table) = (reader.options, matches!(origin, Origin::Table(_)));
     let is_long = matches!(origin, Origin::Table(Shape::Long(_)));
+    let is_wide = matches!(origin, Origin::Table(Shape::Wide(_)));
     let is_stranded = matches!(origin, Origin::Table(Shape::Stranded { .. }));
     let (is_estimated, lengths) = (origin.is_estimated(), given.effective_lengths.is_some());
     let is_corrected = is_estimated || origin.wide().length_corrected;
@@ -377,16 +371,8 @@ fn check_options(reader: &Reader, name: &str, origin: &Origin) -> Result<()> {
         (EFFECTIVE_LENGTHS, lengths && is_corrected, "counts that have no length correction yet"),
         (IGNORE_BOOTSTRAPS, given.ignore_bootstraps && !is_estimated, "Salmon and kallisto output"),
         (ABSENT_AS_ZERO, given.absent_as_zero && !is_long, "long tables"),
-        (
-            SAMPLE_COLUMN,
-            given.sample_column.is_some() && !has_names,
-            "sample sheets and long tables",
-        ),
-        (
-            SAMPLE_NAMES,
-            !given.sample_names.is_empty() && (is_long || !is_table),
-            "a table with no header",
-        ),
+        (SAMPLE_COLUMN, given.sample_column.is_some() && !has_names, "sheets and long tables"),
+        (SAMPLE_NAMES, !given.sample_names.is_empty() && !is_wide, "a table with no header"),
         (COUNT_COLUMN, given.count_column.is_some() && !is_table, "tables"),
         (LAYER, given.layer.is_some() && (is_table || name == SEVERAL), "AnnData"),
         (MIN_CELLS, given.min_cells.is_some() && is_table, "single cells"),

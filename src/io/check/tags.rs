@@ -6,6 +6,8 @@ use crate::Matrix;
 const FLAT: f64 = 0.1;
 /// The genes must be enough to rule out this slope.
 const RISING: f64 = 0.5;
+/// Where the typical gene has fewer reads, the unseen ones flatten the slope.
+const FEWEST_READS: f64 = 20.0;
 
 /// Is it clear that the genes' reads do not rise with their lengths?
 pub fn ignore_length(counts: &Matrix, lengths: &Matrix) -> bool {
@@ -21,7 +23,8 @@ pub fn ignore_length(counts: &Matrix, lengths: &Matrix) -> bool {
     let slope = mean(&|x, y| (x - length) * (y - reads)) / spread;
     let scatter = mean(&|x, y| (y - reads - slope * (x - length)).powi(2));
     let error = (scatter / spread / genes.len() as f64).sqrt();
-    genes.len() > 100 && slope < FLAT.max(2.0 * error) && slope + 3.0 * error < RISING
+    let is_telling = genes.len() > 100 && reads >= libm::log(FEWEST_READS);
+    is_telling && slope < FLAT.max(2.0 * error) && slope + 3.0 * error < RISING
 }
 
 #[cfg(test)]

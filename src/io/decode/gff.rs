@@ -104,7 +104,7 @@ pub fn scan<T: Send>(
     in_order(next, |block: Block| Ok(map(features(&block.text).collect())), fold)?;
     if !ends_whole {
         refuse!(
-            "{name} ends in the middle of a line, so it is truncated; copy or download it again"
+            "{name} ends in the middle of a line, so it seems truncated; copy it again, or add a line break if it is whole"
         );
     }
     Ok(())

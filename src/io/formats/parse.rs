@@ -8,6 +8,7 @@ use crate::io::decode::input::read_text_table;
 use crate::io::decode::library::{Library, Values, market_stem};
 use crate::io::decode::source::Source;
 use crate::io::find::names::without;
+use crate::study::headings::position;
 use crate::{Result, Table};
 
 const POOLS: [&str; 2] = ["all-sample", "all-well"];
@@ -33,15 +34,21 @@ fn files(matrix: &Path) -> [PathBuf; 3] {
     [matrix.into(), beside("all_genes.csv"), beside("cell_metadata.csv")]
 }
 
+/// A table with the column of this name first.
+fn read(path: PathBuf, first: &str) -> Result<Table> {
+    let mut columns = read_text_table(&Source::Paths(vec![path.clone()]))?.columns().to_vec();
+    let Some(place) = position(columns.iter().map(|(name, _)| name.as_str()), first) else {
+        refuse!("{} needs the column {first}, as Parse's pipeline writes it", path.display());
+    };
+    columns[..=place].rotate_right(1);
+    columns[0].0 = first.into();
+    Ok(columns.into_iter().collect())
+}
+
 fn open(path: &Path) -> Result<Library> {
     let (name, [_, genes, cells]) = (path.display().to_string(), files(path));
-    let [genes, about] = [genes, cells].map(|file| read_text_table(&Source::Paths(vec![file])));
-    let (genes, about): (Table, Table) = (genes?, about?);
-    let (Some(_), Some(barcodes)) = (genes.text("gene_id"), about.text("bc_wells").cloned()) else {
-        refuse!(
-            "{name} needs the column gene_id in its all_genes.csv, and bc_wells in its cell_metadata.csv"
-        );
-    };
+    let (genes, about) = (read(genes, "gene_id")?, read(cells, "bc_wells")?);
+    let barcodes = about.text("bc_wells").cloned().unwrap_or_default();
     Ok(Library {
         name,
         genes,

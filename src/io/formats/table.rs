@@ -12,7 +12,7 @@ pub const ANY: TableFormat = TableFormat {
     endings: |_| {
         &[
             ".txt", ".tsv", ".csv", ".tab", ".tabular", ".out", ".count", ".counts", ".gct", ".sf",
-            ".parquet", ".xlsx",
+            ".quant", ".parquet", ".xlsx",
         ]
     },
     ..COUNTED

@@ -5,10 +5,15 @@ use std::sync::Arc;
 use arrow_array::{
     ArrayRef, BooleanArray, Float64Array, Int64Array, RecordBatch, RecordBatchOptions,
 };
-use arrow_buffer::BooleanBuffer;
+use arrow_buffer::{BooleanBuffer, ScalarBuffer};
 use arrow_schema::{Field, Schema};
+use rayon::prelude::*;
 
+use crate::base::memory;
 use crate::{Column, Matrix, Result, Table, Texts};
+
+/// A matrix is turned in tiles of this many rows and columns, which stay in the fastest cache.
+const TILE: [usize; 2] = [128, 24];
 
 /// The table in Arrow's layout, with NaN as null.
 pub fn to_record_batch(table: &Table) -> RecordBatch {
@@ -34,17 +39,30 @@ pub fn counts_table(
         let taken = name == "gene_id" || samples.contains(name);
         table.push(if taken { format!("{name}_input") } else { name.clone() }, column.clone());
     }
-    let columns =
-        values.map_columns(&Vec::from_iter(0..values.height()), |_, column| Ok(column))?;
-    Ok(samples.iter().zip(columns).fold(table, |table, (name, column)| table.with(name, column)))
+    let (height, width) = (values.height(), values.width());
+    let mut turned = memory::try_zeros(height * width)?;
+    turned.par_chunks_mut(TILE[1] * height.max(1)).enumerate().for_each(|(band, columns)| {
+        for (tile, rows) in values.values().chunks(TILE[0] * width).enumerate() {
+            for (sample, column) in (band * TILE[1]..).zip(columns.chunks_mut(height)) {
+                let cells = column[tile * TILE[0]..].iter_mut().zip(rows.chunks_exact(width));
+                cells.for_each(|(cell, row)| *cell = row[sample]);
+            }
+        }
+    });
+    let turned = ScalarBuffer::from(turned);
+    for (sample, name) in samples.iter().enumerate() {
+        table.push(name, Column::Number(turned.slice(sample * height, height)));
+    }
+    Ok(table)
 }
 
 fn to_array(column: &Column) -> ArrayRef {
     match column {
         Column::Text(cells) => Arc::new(cells.array().clone()),
         Column::Number(cells) => {
-            let present = BooleanBuffer::collect_bool(cells.len(), |row| !cells[row].is_nan());
-            Arc::new(Float64Array::new(cells.clone(), Some(present.into())))
+            let has_gaps = cells.iter().fold(false, |any, cell| any | cell.is_nan());
+            let present = || BooleanBuffer::collect_bool(cells.len(), |row| !cells[row].is_nan());
+            Arc::new(Float64Array::new(cells.clone(), has_gaps.then(|| present().into())))
         }
         Column::Integer(cells) => Arc::new(Int64Array::from(cells.clone())),
         Column::Flag(cells) => Arc::new(BooleanArray::from(cells.clone())),

@@ -17,6 +17,7 @@ mod wording;
 pub use carriers::{Answerable, Asking};
 pub use contrast::Contrast;
 pub use curve::Curve;
+pub(crate) use formula::{Formula, Kind, Term};
 pub use matrix::Design;
 pub use subjects::SubjectEffect;
 pub(crate) use terms::is_categories;

@@ -472,7 +472,7 @@ pub(crate) fn is_categories(sheet: &Sheet, name: &str, notes: &mut Notes) -> Res
     let factor = sheet.factor(name)?;
     let Ok(numbers) = sheet.numbers(name) else {
         let words: Vec<_> =
-            factor.levels.iter().filter(|level| level.parse::<f64>().is_err()).collect();
+            factor.levels.iter().filter(|level| !level.parse().is_ok_and(f64::is_finite)).collect();
         if 4 * words.len() < factor.levels.len() {
             refuse!(
                 "column '{name}' holds numbers, except for {}; correct that, or write factor({name}) for categories",

@@ -79,7 +79,8 @@ pub fn join_sheet(
 fn by_suffix(sheet: &Samples, barcodes: &[String], notes: &mut Notes) -> Result<Labels> {
     let number = |barcode: &String| barcode.rsplit_once('-')?.1.parse().ok();
     let codes: Vec<i32> = barcodes.iter().map(|barcode| number(barcode).unwrap_or(0) - 1).collect();
-    let (name, levels) = (&sheet.name, sheet.row_names().to_vec());
+    let samples = sheet.column("sample_id").or(sheet.column("library_id"));
+    let (name, levels) = (&sheet.name, samples.unwrap_or(sheet.row_names()).to_vec());
     if codes.iter().min() != Some(&0) || codes.iter().max() != Some(&(levels.len() as i32 - 1)) {
         refuse!(
             "the barcodes do not end in -1 to -{}, one for each row of {name}; give the whole aggregation.csv of this run",

@@ -37,16 +37,15 @@ pub fn read(
         claims.iter().map(|claim| if claim.sample.is_empty() { "sample" } else { &claim.sample });
     let names =
         listed.map_or_else(|| sample_names(&Vec::from_iter(paths.map(String::from))), Vec::from);
-    // Only in a path may the sheet's name be some of the words, as `c1` is in `GSM1_c1`.
-    let is_unmatched = reader.sheet.is_some_and(|sheet| sheet.overlap(&names) == 0);
-    let as_path = |name| if is_unmatched { format!("./{name}") } else { String::clone(name) };
-    let offered = Vec::from_iter(names.iter().map(as_path));
-    // A sheet that does not list a lone library must be about the samples in it.
-    let pooled_sheet =
-        reader.sheet.filter(|sheet| claims.len() == 1 && sheet.overlap(&offered) == 0);
+    let pooled_sheet = reader.sheet.filter(|sheet| claims.len() == 1 && sheet.names().len() > 1);
     let (claims, sheet, mut left_out) = match reader.sheet.filter(|_| pooled_sheet.is_none()) {
         Some(sheet) => {
-            let chosen = sheet.select(&offered, "the set of files", notes)?;
+            // The sheet's name may be any words of a path, as `c1` is of `x/GSM1_c1_matrix.mtx`.
+            let paths =
+                Vec::from_iter(claims.iter().map(|own| format!("./{}", own.path.display())));
+            let offered =
+                if sheet.overlap(&paths) > sheet.overlap(&names) { &paths } else { &names };
+            let chosen = sheet.select(offered, "the set of files", notes)?;
             (
                 pick(claims, &chosen.places),
                 sheet.sheet_of(&chosen.names, notes),
@@ -57,6 +56,9 @@ pub fn read(
     };
     let libraries: Vec<_> =
         claims.par_iter().map(|own| (own.open)(&own.path)).collect::<Result<_>>()?;
+    if let Some(empty) = libraries.iter().find(|own| own.cells == 0 || own.genes.height() == 0) {
+        refuse!("{} has an empty list of barcodes or genes; copy it again", empty.name);
+    }
     let name = if let [only] = &libraries[..] { &only.name } else { "the set of files" };
     let owners =
         Vec::from_iter(libraries.iter().zip(0..).flat_map(|(own, row)| repeat_n(row, own.cells)));
