@@ -29,7 +29,7 @@ def pathways(
 class Overview:
     """The plots of many comparisons together, as Plotly figures.
 
-    Where a plot has no room for all, it shows those that call most genes, or the `comparisons` given.
+    Where a plot has no room for all, it shows the `comparisons` given, or those that call most.
     """
 
     def __init__(self, batch: _core.Batch) -> None:
@@ -54,7 +54,7 @@ class Overview:
     def fold_changes(
         self, x: Label | None = None, y: Label | None = None, *, label_top: int | None = None
     ) -> "Figure":
-        """The fold changes of two comparisons, with the genes whose changes differ significantly."""
+        """The fold changes of two comparisons, with the genes that differ significantly."""
         pair = [label for label in (x, y) if label is not None]
         return self._draw("fold_changes", plot_comparisons=pair, label_top=label_top)
 
@@ -73,7 +73,7 @@ class Overview:
         keep_covariates: bool = False,
         group_colors: Names | None = None,
     ) -> "Figure":
-        """The counts of a gene, or of several, in all the samples. A series has its means joined."""
+        """The counts of a gene, or of several, in all the samples. A series joins its means."""
         return self._draw(
             "course", plot_genes=gene, keep_covariates=keep_covariates, group_colors=group_colors
         )
