@@ -183,7 +183,8 @@ def test_each_of_many_comparisons_gets_a_folder(tmp_path):
     results.write_figures(tmp_path)
     own = {f"{name}/{plot}.svg" for name in ("CD4_pos_T", "B_plasma") for plot in USUAL}
     written = {path.relative_to(tmp_path).as_posix() for path in tmp_path.rglob("*.svg")}
-    assert written == own | {"calls.svg", "overlap.svg", "pca.svg"}
+    together = ["calls", "overlap", "upset", "fold_changes", "patterns", "course", "pca"]
+    assert written == own | {f"{plot}.svg" for plot in together}
     both = results["CD4+ T"].table["significant"] & results["B/plasma"].table["significant"]
     assert texts(tmp_path / "overlap.svg").count(str(both.sum())) >= 2
     assert "treated vs control in B/plasma" in texts(tmp_path / "B_plasma/volcano.svg")

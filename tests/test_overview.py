@@ -164,6 +164,7 @@ def test_the_workbook_has_the_patterns_and_the_title(results, tmp_path):
     others = ["Comparisons", "Side by side", "Patterns", "Samples", "Methods"]
     assert book.sheetnames == TIMES + others
     assert list(book["Methods"].values)[1] == ("all", "Title", "A <b>course</b>")
+    assert book.properties.title == "A <b>course</b>"
     wide = pl.read_excel(tmp_path / "all.xlsx", sheet_name="Side by side")
     assert wide.columns == results.wide().columns
     assert wide["pattern"][:80].null_count() == 0
@@ -196,3 +197,11 @@ def test_a_screen_shows_its_strongest_drugs_in_detail(tmp_path):
     assert sheets["Comparisons"].height == 60
     assert sheets["Called genes"].height == results.table["significant"].sum()
     assert sheets["Samples"].height == len(drugs)
+
+
+def test_a_joint_test_has_its_patterns_in_the_order_of_time(study):
+    result = rd.compare(
+        *study, **QUESTION, design="~ donor + time * condition", contrast="time:condition"
+    )
+    layout = result.plot.patterns().layout
+    assert (list(layout.xaxis.ticktext), layout.title.subtitle.text) == (TIMES, "Measured from 12h")

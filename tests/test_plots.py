@@ -135,7 +135,9 @@ def test_boxes_show_quartiles_before_and_after(study, results):
 
 def test_lines_join_each_individuals_counts(study, results):
     name = genes_tested(results["nb"])["gene_name"][5]
-    heights = np.array(results["nb"].plot.gene(name).data[0].y, dtype=float).reshape(-1, 3)
+    heights = np.array(
+        results["nb"].plot.gene(name, keep_covariates=True).data[0].y, dtype=float
+    ).reshape(-1, 3)
     counts = normalised(study, results["nb"]).row(5, named=True)
     order = study.samples.sort("subject", "condition")["sample"]
     assert_allclose(heights[:, :2].ravel(), [counts[sample] + 1 for sample in order])
@@ -217,7 +219,7 @@ def test_markup_in_an_id_is_escaped(study):
 
 def test_the_heat_map_takes_both_directions_and_clusters_as_scipy_does(study, results):
     result = results["nb"]
-    cells = result.plot.heatmap(20).data[0]
+    cells = result.plot.heatmap(20, keep_covariates=True).data[0]
     ranked = result.table.filter("significant").sort("pvalue")
     sides = ranked.group_by(pl.col("log2FoldChange").sign().alias("side")).head(10)
     assert sorted(cells.y) == sorted(sides["gene_name"])
@@ -229,6 +231,18 @@ def test_the_heat_map_takes_both_directions_and_clusters_as_scipy_does(study, re
         # In the order shown, every cluster of SciPy's tree is an unbroken run.
         for node in hierarchy.to_tree(hierarchy.average(points), rd=True)[1]:
             assert np.ptp(node.pre_order()) + 1 == node.count
+
+
+def test_the_heat_map_takes_out_each_subjects_mean(study, results):
+    result = results["nb"]
+    figure = result.plot.heatmap(genes=genes_tested(result)["gene_id"][0])
+    values = (
+        stabilised(study, result)[0].unpivot(variable_name="sample").join(study.samples, "sample")
+    )
+    values = values.select("sample", pl.col("value") - pl.col("value").mean().over("subject"))
+    expected = stats.zscore([dict(values.rows())[name] for name in figure.data[0].x], ddof=1)
+    assert_allclose(figure.data[0].z[0], expected, atol=0.02)
+    assert figure.layout.title.subtitle.text == "With the effect of subject taken out"
 
 
 def test_bars_above_the_heat_map_name_the_right_samples(study, results):
@@ -265,9 +279,13 @@ def test_two_factors_are_named_and_subjects_stay_joined(study, donors):
     result = rd.compare(study.counts[:300], samples, **design)
     figure = result.plot.gene()
     assert figure.layout.xaxis.title.text == "infected"
-    assert [trace.name for trace in figure.data] == ["same donor", "primed: no", "primed: yes"]
+    assert [trace.name for trace in figure.data if trace.showlegend] == ["same donor", "no", "yes"]
+    assert figure.layout.legend.title.text == "primed"
     assert sum(place is None for place in figure.data[0].x) == 8
-    assert result.plot.pca().data[2].name == "infected: no, primed: yes"
+    legend = [
+        (own.legendgrouptitle.text, own.name) for own in result.plot.pca().data if own.showlegend
+    ]
+    assert legend == [("infected", "no"), (None, "yes"), ("primed", "no"), (None, "yes")]
 
 
 def test_a_number_gets_an_axis_a_curve_and_shades(study):

@@ -1,6 +1,7 @@
 import csv
 import shutil
 
+import numpy as np
 import polars as pl
 import pytest
 from numpy.testing import assert_allclose
@@ -169,7 +170,8 @@ def test_a_saved_table_holds_the_matching_rows_and_no_formula(visit, tmp_path):
     odd = ["=A1", "+cmd", "@x", 'a,"b"', "é", "-5"]
     counts = counts.with_columns(gene_id=pl.Series(odd + counts["gene_id"][6:].to_list()))
     result = rd.compare(counts, samples, **QUESTION)
-    page = visit(report(result, tmp_path), width=375)
+    page = visit(report(result, tmp_path, title="<i>Pilot"), width=375)
+    expect(page.locator("h1, .subtitle")).to_have_text(["<i>Pilot", "treated vs control"])
     rows = {row["gene_id"]: row for row in saved(page, "genes")}
     assert len(rows) == 300
     assert {"'=A1", "'+cmd", "'@x", 'a,"b"', "é", "-5"} < set(rows)
@@ -208,6 +210,13 @@ def test_many_comparisons_share_one_report(visit, cli, tmp_path, monkeypatch, sp
     assert len(saved(page, "samples")) == 16
     expect(page.locator("#inputs")).to_contain_text("counts.tsv")
     expect(page.locator("#inputs")).to_contain_text("sets.gmt")
+    gene = genes[results["lung"].table["baseMean"].arg_max()]
+    page.fill("#courses-table input[type=search]", gene)
+    page.click("#courses-table tbody tr")
+    expect(page.locator("#course h3")).to_have_text(gene)
+    drawn = page.evaluate("document.querySelector('#course .plot').data.map((trace) => trace.y)")
+    for heights, trace in zip(drawn, results.plot.course(gene).data, strict=True):
+        assert_allclose(np.array(heights, float), np.array(trace.y, float), rtol=5e-3)
     page.locator("#comparisons-table td").get_by_text("lung").click()
     lung = results["lung"]
     expect(page.locator("#comparison .name")).to_have_text("lung")

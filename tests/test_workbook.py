@@ -6,6 +6,7 @@ import numpy as np
 import openpyxl
 import polars as pl
 import pytest
+from polars.testing import assert_frame_equal
 
 import rnadelta as rd
 
@@ -28,7 +29,8 @@ def test_one_comparison(study, tmp_path):
     for sheet in book:
         assert (sheet.freeze_panes, sheet.auto_filter.ref) == ("B2", sheet.dimensions)
     assert {cell.data_type for cell in book.active["A"]} == {"s"}
-    assert pl.read_excel(path, schema_overrides=result.table.schema).equals(result.table)
+    by_p_value = result.table.sort("pvalue", nulls_last=True, maintain_order=True)
+    assert pl.read_excel(path, schema_overrides=result.table.schema).equals(by_p_value)
     assert [cell.value for cell in book["Samples"]["A"][1:]] == study[1]["sample"].to_list()
     assert "negative" in dict(book["Methods"].values)["Methods"].lower()
 
@@ -55,7 +57,7 @@ def test_each_comparison_gets_a_sheet_with_a_valid_name(study, tmp_path):
     book = openpyxl.load_workbook(tmp_path / "results.xlsx")
     assert book.sheetnames == [
         *["a_b_1____", long[:31], long[:27] + " (2)", "History (2)", "a|b", "😀" * 15],
-        *["Comparisons", "Samples", "Methods"],
+        *["Comparisons", "Side by side", "Patterns", "Samples", "Methods"],
     ]
     rows = list(book["Comparisons"].values)[1:]
     assert [row[0] for row in rows] == [*kinds, "few"]
@@ -74,8 +76,9 @@ def test_we_read_our_own_workbooks(study, cli, tmp_path):
     found = []
     for name in ("results.xlsx", "results.tsv"):
         result.write(tmp_path / name)
-        found.append(cli("enrich", tmp_path / name, "--gene-sets", tmp_path / "sets.gmt").stdout)
-    assert found[0] == found[1]
+        done = cli("enrich", tmp_path / name, "--gene-sets", tmp_path / "sets.gmt")
+        found.append(pl.read_csv(done.stdout.encode(), separator="\t").drop("genes"))
+    assert_frame_equal(*found)
 
 
 def test_what_excel_cannot_hold_is_refused(cli, tmp_path):

@@ -169,6 +169,7 @@ def draw_overlap(
 def write_report(
     subject: Comparison | Batch,
     path: _Path,
+    title: str | None,
     lengths: object,
     sets: object,
     threads: int | None,

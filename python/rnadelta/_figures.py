@@ -21,6 +21,7 @@ class Publishable:
         self,
         path: PathInput,
         *,
+        title: str | None = None,
         gene_sets: GeneSets | SetTest | None = None,
         gene_lengths: TableInput | None = None,
         threads: int | None = None,
@@ -29,12 +30,15 @@ class Publishable:
 
         Args:
             path: The file to write.
+            title: Its heading, in place of the one that `compare` was given.
             gene_sets: Sets to test, or what `test_sets` or `enrich` gave for this one result.
             gene_lengths: A path or frame of gene ids and lengths, for the bias plot.
             threads: Threads to use.
         """
         sets = pathways(self._core_result, gene_sets, threads)
-        _core.write_report(self._core_result, path, lengths_source(gene_lengths), sets, threads)
+        _core.write_report(
+            self._core_result, path, title, lengths_source(gene_lengths), sets, threads
+        )
 
     @core_defaults
     def write_figures(

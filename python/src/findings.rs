@@ -58,7 +58,7 @@ impl Subject {
         lengths: Option<&Lengths>,
         Pathways(sets, source): &Pathways,
         progress: &Progress,
-        job: impl FnOnce(&Analysis) -> Result<T>,
+        job: impl FnOnce(Analysis) -> Result<T>,
     ) -> Result<T> {
         let mut analysis = self.analysis();
         let (table, others) =
@@ -71,7 +71,7 @@ impl Subject {
         if let Some(source) = source.as_ref().filter(|_| analysis.patterns().is_some()) {
             analysis.test_patterns(&source.read()?, &Default::default(), progress)?;
         }
-        job(&analysis)
+        job(analysis)
     }
 }
 
@@ -121,12 +121,14 @@ pub fn write_report(
     py: Python,
     subject: Subject,
     path: PathBuf,
+    title: Option<String>,
     lengths: Option<Lengths>,
     sets: Pathways,
     threads: Option<i64>,
 ) -> PyResult<()> {
     run(py, threads, |progress| {
-        subject.with(lengths.as_ref(), &sets, progress, |analysis| {
+        subject.with(lengths.as_ref(), &sets, progress, |mut analysis| {
+            analysis.title = title.or(analysis.title);
             write(&path, &analysis.files(), || analysis.report(progress))
         })
     })

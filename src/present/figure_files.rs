@@ -14,10 +14,18 @@ use crate::base::option::OptionName;
 use crate::base::pick;
 use crate::base::runtime::Progress;
 use crate::io::Outputs;
+use crate::study::place;
 use crate::{Error, Result};
 
 const USUAL: [Plot; 5] = [Plot::Volcano, Plot::Ma, Plot::Heatmap, Plot::Pca, Plot::Gene];
 const LONGEST_FILE_NAME: usize = 60;
+
+/// A plot, and the gene or set that was asked for.
+type Request<'a> = (Plot, Option<&'a str>);
+
+fn stem((plot, name): &Request) -> String {
+    name.map_or(plot.to_string(), |name| format!("{plot}_{name}"))
+}
 
 impl FigureOptions {
     /// Refuses, before the work starts, a folder that is a file, and choices for a plot that is not written.
@@ -75,8 +83,7 @@ impl FigureOptions {
         Ok(())
     }
 
-    /// Each figure: its plot, and the gene or set that was asked for.
-    fn requests(&self, sets: Option<&SetTest>) -> Vec<(Plot, Option<&str>)> {
+    fn requests(&self, sets: Option<&SetTest>) -> Vec<Request<'_>> {
         let mut plots = self.plots.clone();
         if plots.is_empty() {
             plots.extend(USUAL.into_iter().chain(sets.map(|_| Plot::GeneSets)));
@@ -137,14 +144,11 @@ impl Analysis<'_> {
         progress.stage("Drawing the figures", plots.len() * requests.len());
         let folders =
             if self.batch.is_some() { pick(&file_names(all), &shown) } else { vec![String::new()] };
-        let stem = |(plot, name): &(Plot, Option<&str>)| {
-            name.map_or(plot.to_string(), |name| format!("{plot}_{name}"))
-        };
         let (format, paper) = (options.figure_format.unwrap_or_default(), options.paper());
         let path = |within: &str, stem: &str| folder.join(within).join(format!("{stem}.{format}"));
 
         let mut files: Vec<(PathBuf, Vec<u8>)> = Vec::new();
-        let draw = |&request: &(Plot, Option<&str>)| {
+        let draw = |&request: &Request| {
             let file = |plots: &Plots| {
                 progress.advance(1)?;
                 Ok(plots.for_paper(request)?.file(format, &paper))
@@ -176,31 +180,44 @@ impl Analysis<'_> {
             }
         }
         if let Some(overview) = overview {
-            let mut together = together;
-            match (self.batch, &options.plots[..]) {
-                (Some(_), []) => together.push((Plot::Pca, None)),
-                (None, []) => together.retain(|own| own.0 == Plot::Patterns),
-                _ => {}
-            }
-            let draw = |request: &(Plot, Option<&str>)| {
-                let figure = match request {
-                    (_, Some(gene)) => overview.courses(&[gene.to_string()]),
-                    (plot, None) => overview.draw(*plot),
-                };
-                figure.map(|figure| figure.file(format, &paper))
-            };
-            let drawn: Vec<_> = together.par_iter().map(draw).collect();
-            for (stem, outcome) in file_names(together.iter().map(stem).collect()).iter().zip(drawn)
-            {
-                match outcome {
-                    Ok(bytes) => files.push((path("", stem), bytes)),
-                    // Without calls, say, a usual figure has nothing to show.
-                    Err(Error::Input(_) | Error::Usage(_)) if options.plots.is_empty() => {}
-                    Err(error) => return Err(error),
-                }
-            }
+            let figures = self.figures_together(&overview, together, options)?;
+            files.par_extend(
+                figures
+                    .into_par_iter()
+                    .map(|(stem, own)| (path("", &stem), own.file(format, &paper))),
+            );
         }
         stage(&files, &self.files(), outputs).map(|()| notes)
+    }
+
+    /// The figures of all comparisons together, each with the name of its file.
+    fn figures_together(
+        &self,
+        overview: &Overview,
+        mut requests: Vec<Request>,
+        options: &FigureOptions,
+    ) -> Result<Vec<(String, Figure)>> {
+        let is_usual = options.plots.is_empty();
+        match self.batch {
+            Some(_) => requests.extend(is_usual.then_some((Plot::Pca, None))),
+            None => requests.retain(|own| !is_usual || own.0 == Plot::Patterns),
+        }
+        let question = self.question();
+        let draw = |request: &Request| match *request {
+            (_, Some(gene)) => overview.courses(&[gene.to_owned()]),
+            (plot @ (Plot::Course | Plot::Pca | Plot::FoldChanges), None) => overview.draw(plot),
+            (plot, None) => overview.draw(plot).map(|mut figure| {
+                figure.title += &format!(": {question}");
+                figure
+            }),
+        };
+        let drawn: Vec<_> = requests.par_iter().map(draw).collect();
+        let named = file_names(requests.iter().map(stem).collect()).into_iter().zip(drawn);
+        // Without calls, say, a usual figure has nothing to show.
+        let is_empty = |own: &Result<Figure>| {
+            is_usual && matches!(own, Err(Error::Input(_) | Error::Usage(_)))
+        };
+        named.filter(|(_, own)| !is_empty(own)).map(|(stem, own)| Ok((stem, own?))).collect()
     }
 }
 
@@ -221,7 +238,7 @@ pub(super) fn stage(
 
 impl Plots<'_> {
     /// A figure that stands alone, so its title says what was compared.
-    fn for_paper(&self, request: (Plot, Option<&str>)) -> Result<Figure> {
+    fn for_paper(&self, request: Request) -> Result<Figure> {
         let mut figure = match request {
             (Plot::Gene, Some(gene)) => self.gene(self.find(gene)?),
             (Plot::GeneSet, set) => self.gene_set(set)?,
@@ -233,7 +250,7 @@ impl Plots<'_> {
             (Plot::Heatmap | Plot::GeneSets | Plot::GeneSet, _) => {
                 format!("{}: {}", figure.title, comparison.heading())
             }
-            (_, Some(group)) => format!("{} in {group}", figure.title),
+            (_, Some(group)) => format!("{} {}", figure.title, place(group)),
             _ => figure.title,
         };
         Ok(figure)

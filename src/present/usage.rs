@@ -52,7 +52,7 @@ impl Usage {
             ("Samples", workbook::samples(&self.named())?),
             ("Methods", workbook::methods(&self.named(), &[], self.single().is_none())),
         ];
-        outputs.workbook(path, &sheets.map(|(name, table)| (name.to_owned(), table)))
+        outputs.workbook(path, &self.title(), &sheets.map(|(name, table)| (name.to_owned(), table)))
     }
 
     /// Stages a figure of each gene that `options` name, or else of the strongest, for each comparison.

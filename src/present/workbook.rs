@@ -25,7 +25,11 @@ impl Analysis<'_> {
     /// Stages the table of results, which for many comparisons is one long one, or a workbook if the path ends in `.xlsx`.
     pub fn stage_table(&self, outputs: &mut Outputs, path: Option<&Path>) -> Result<()> {
         match (path.filter(|path| Outputs::is_workbook(path)), self.batch) {
-            (Some(path), _) => outputs.workbook(path, &self.sheets()?),
+            (Some(path), _) => {
+                let title = self.title.clone();
+                let title = title.unwrap_or_else(|| self.question()).replace(char::is_control, " ");
+                outputs.workbook(path, &title, &self.sheets()?)
+            }
             (None, Some(batch)) => outputs.table(path, &batch.table()),
             (None, None) => outputs.table(path, &self.results[0].table),
         }

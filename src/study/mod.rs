@@ -14,6 +14,7 @@ use serde::{Deserialize, Serialize};
 
 pub(crate) use genes::unversioned;
 pub use numbers::Decimal;
+pub(crate) use order::place;
 pub use order::{Arrangement, Order};
 pub(crate) use sheet::label;
 pub use sheet::{Factor, Sheet};

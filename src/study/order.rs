@@ -136,6 +136,12 @@ impl Arrangement {
     }
 }
 
+/// A level as a place in a title: `in liver`, but `at 3h`.
+pub(crate) fn place(level: &str) -> String {
+    let is_time = split(level).0.is_empty() && level.contains(char::is_alphabetic);
+    format!("{} {level}", if is_time { "at" } else { "in" })
+}
+
 /// Programs spell their values otherwise than people do: `1.0` for `1`, `true` for `TRUE`.
 fn spelling(level: &str) -> String {
     let level = level.trim();

@@ -129,9 +129,9 @@ impl Summary {
 impl Direction {
     /// The title, with the group if there is one.
     pub fn heading(&self) -> String {
-        self.within
-            .as_ref()
-            .map_or(self.title.clone(), |group| format!("{} in {group}", self.title))
+        self.within.as_ref().map_or(self.title.clone(), |group| {
+            format!("{} {}", self.title, crate::study::place(group))
+        })
     }
 
     /// Were several differences tested at once?

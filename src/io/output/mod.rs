@@ -100,15 +100,15 @@ impl Outputs {
                 self.write(path, |sink| delimited::write(sink, table, separator, gzip))
             }
             Format::Parquet => self.write(path, |sink| Ok(parquet::write(sink, table)?)),
-            Format::Workbook => self.workbook(path, &[("Table".into(), table.clone())]),
+            Format::Workbook => self.workbook(path, "", &[("Table".into(), table.clone())]),
         }
     }
 
     /// Stages an Excel workbook. The sheets get the nearest names that Excel allows.
-    pub fn workbook(&mut self, path: &Path, sheets: &[(String, Table)]) -> Result<()> {
+    pub fn workbook(&mut self, path: &Path, title: &str, sheets: &[(String, Table)]) -> Result<()> {
         sheets.iter().try_for_each(|(_, table)| workbook::check(path, table))?;
         self.write(path, |sink| {
-            sink.write_all(&workbook::to_bytes(sheets).map_err(io::Error::other)?)
+            sink.write_all(&workbook::to_bytes(title, sheets).map_err(io::Error::other)?)
         })
     }
 

@@ -40,11 +40,14 @@ pub(super) fn check(path: &Path, table: &Table) -> Result<()> {
     }
 }
 
-pub(super) fn to_bytes(sheets: &[(String, Table)]) -> std::result::Result<Vec<u8>, XlsxError> {
+pub(super) fn to_bytes(
+    title: &str,
+    sheets: &[(String, Table)],
+) -> std::result::Result<Vec<u8>, XlsxError> {
     let mut workbook = Workbook::new();
     // With the time of writing, no two runs would give the same bytes.
     let created = ExcelDateTime::from_ymd(2000, 1, 1)?;
-    workbook.set_properties(&DocProperties::new().set_creation_datetime(&created));
+    workbook.set_properties(&DocProperties::new().set_title(title).set_creation_datetime(&created));
     // Excel keeps this name for itself.
     let mut taken = HashSet::from(["history".to_owned()]);
     for (name, table) in sheets {

@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use super::terms::Setting;
 use super::{Contrast, Terms};
 use crate::base::group;
+use crate::study;
 
 /// One variable's part in a product such as `disease[ill]:(diet[fat] - diet[lean])`.
 enum Part {
@@ -51,7 +52,7 @@ impl Contrast {
         });
         let place = match Vec::from_iter(levels).join(", ") {
             levels if levels.is_empty() => levels,
-            levels => format!(" in {levels}"),
+            levels => format!(" {}", study::place(&levels)),
         };
         let (title, meaning) = match &changing[..] {
             [Part::Difference { from, to }] => {
@@ -61,7 +62,7 @@ impl Contrast {
                 (format!("slope on {name}"), format!("rising with {name}, in log2 for each unit"))
             }
             [Part::Difference { from: base, to: other }, Part::Difference { from, to }] => (
-                format!("{to} vs {from}, in {other} compared with {base}"),
+                format!("{to} vs {from}, {} compared with {base}", study::place(other)),
                 format!(
                     "that the change from {from} to {to} is more upward in {other} than in {base}"
                 ),
@@ -106,7 +107,11 @@ impl Contrast {
             [(group, _), (name, _)] => format!("how the effect of {name} differs by {group}"),
             _ => return None,
         };
-        Some(if fixed.is_empty() { title } else { format!("{title} in {}", fixed.join(", ")) })
+        Some(if fixed.is_empty() {
+            title
+        } else {
+            format!("{title} {}", study::place(&fixed.join(", ")))
+        })
     }
 
     /// What sets each difference of a joint test apart, as `6h` does in `time[6h] - time[3h]`, and any

@@ -75,6 +75,11 @@ impl Batch {
         indices
     }
 
+    /// The comparisons that a digest lists.
+    pub(crate) fn listed(&self) -> Vec<usize> {
+        self.strongest(MOST_LISTED, FEW)
+    }
+
     /// One line for each of the first comparisons that could not be tested.
     pub fn failure_lines(&self) -> Vec<String> {
         abridge(
@@ -128,7 +133,7 @@ impl Batch {
         let others = titles.chain(["up", "down", "tested", "samples"]).map(String::from);
         Listing {
             headings: self.keys.iter().cloned().chain(others).collect(),
-            rows: self.strongest(MOST_LISTED, FEW).into_iter().map(row).collect(),
+            rows: self.listed().into_iter().map(row).collect(),
             names: self.keys.len() + usize::from(has_titles),
         }
     }

@@ -48,7 +48,11 @@ impl Comparison {
 
     /// The other notes, with the warnings.
     pub(crate) fn main_notes(&self) -> Vec<String> {
-        self.summary.notes.iter().filter(|own| !self.model_notes().contains(own)).cloned().collect()
+        // That a table was read as one is worth recording, and nothing to act on.
+        let is_plain =
+            |note: &str| note.starts_with("Read ") && note.ends_with("-separated table.");
+        let is_main = |note: &&String| !self.model_notes().contains(note) && !is_plain(note);
+        self.summary.notes.iter().filter(is_main).cloned().collect()
     }
 
     /// The samples of the groups compared. Others may inform the fit.

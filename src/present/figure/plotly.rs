@@ -188,7 +188,7 @@ impl Figure {
         let scale = mark.shades.as_ref().map(|(_, ramp)| {
             let mut bar = json!({"title": {"text": text(&ramp.title), "side": "right"}, "thickness": 10, "outlinewidth": 0, "len": 150, "lenmode": "pixels"});
             if has_side_legend {
-                merge(&mut bar, json!({"orientation": "h", "len": 220, "x": 0, "xanchor": "left", "y": 1, "yanchor": "bottom", "ypad": 2}));
+                merge(&mut bar, json!({"orientation": "h", "len": 220, "x": 0, "xanchor": "left", "y": 1, "yanchor": "bottom", "ypad": 2, "tickangle": 0, "nticks": 4}));
             }
             json!({"colorscale": ramp.stops().collect::<Vec<_>>(), "showscale": has_key, "colorbar": bar})
         });

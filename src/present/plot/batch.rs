@@ -136,7 +136,7 @@ impl Overview<'_> {
         let numbers =
             Mark::words_after(lengths, places, kinds.iter().map(|own| thousands(own.1)).collect());
         let mut caption = "Each row counts the genes that are called in just these comparisons, in these directions. A gene \
-                           that is not called may still change.".to_owned();
+                           that is not called may still change, or have too few reads to tell.".to_owned();
         if !rest.is_empty() {
             let genes = thousands(rest.iter().map(|(_, size)| size).sum());
             caption += &format!(" Rarer combinations hold {genes} more.");

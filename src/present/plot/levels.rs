@@ -127,7 +127,11 @@ impl Scheme {
     /// A column of a sheet that the scheme was made for. One that it has not met gets the first colours.
     pub(super) fn levels(&self, sheet: &Sheet, column: &str) -> Result<Levels> {
         let Factor { levels, codes } = sheet.factor(column)?;
-        let Some(Coloured { order, colors, .. }) = self.find(column) else {
+        let knows = |own: &&Coloured| {
+            let places = own.order.places();
+            levels.iter().all(|level| places.contains_key(level.as_str()))
+        };
+        let Some(Coloured { order, colors, .. }) = self.find(column).filter(knows) else {
             let mut fresh =
                 Self { columns: Vec::new(), taken: 0, has_shades: false, ..self.clone() };
             fresh.add(column, Arrangement::new(column, sheet.column(column)?, &self.orders, None));

@@ -19,6 +19,9 @@ const LONGEST_PATHWAY: usize = 120;
 /// The colours end at this −log10 p-value, or at the largest if that is less.
 const MOST_EVIDENCE: f64 = 6.0;
 
+/// The figure says so where a comparison does not test this share of the patterns' genes.
+const NOTABLE_UNTESTED: f64 = 0.2;
+
 /// The steps of a profile.
 struct Steps {
     names: Vec<String>,
@@ -31,10 +34,9 @@ struct Steps {
 impl Overview<'_> {
     /// Each pattern's profile, in a panel of its own.
     pub(super) fn patterns(&self) -> Result<Figure> {
-        let found = match self.analysis.patterns() {
-            Some(found) if !found.patterns.is_empty() => found,
-            Some(_) => refuse!("no gene is called, so there are no patterns"),
-            None => return self.panel.needed_patterns().map(|_| unreachable!("there are none")),
+        let Some(found) = self.analysis.patterns().filter(|own| !own.patterns.is_empty()) else {
+            self.panel.needed_patterns()?;
+            refuse!("no gene is called, so there are no patterns");
         };
         let Steps { names, axes, title, is_series } = self.steps(found);
         let along = |values: &[f64]| {
@@ -69,18 +71,19 @@ impl Overview<'_> {
                 let (x, y) = ends.unzip();
                 vec![bars.size(0.7).hover(names.clone()), Mark::line(x, y).size(1.0).color(INK)]
             };
-            let mut heading = format!("{}. {} genes", index + 1, thousands(pattern.genes.len()));
+            let mut heading =
+                format!("Pattern {}, {} genes", index + 1, thousands(pattern.genes.len()));
             if let Some(pathway) = self.analysis.pattern_pathways(index).first() {
                 heading += &format!(": {pathway}");
             }
             Figure::new(heading, "")
-                .axes(axis.clone(), Axis::linear("log2 fold change").covering([0.0, 0.0]))
+                .axes(axis.clone(), Axis::linear("log2 FC").covering([0.0, 0.0]))
                 .lines(12.0)
                 .marks(marks)
                 .mark(Mark::rule_at_y(0.0))
         };
         let mut figure =
-            Figure::headed(found.patterns.iter().enumerate().map(panel).collect(), 4.6);
+            Figure::headed(found.patterns.iter().enumerate().map(panel).collect(), 5.0);
         figure.title = "Patterns of response".to_owned();
         figure.caption = format!(
             "The called genes, grouped by the shape of their shrunken fold changes. Each panel has its own scale, and \
@@ -91,13 +94,28 @@ impl Overview<'_> {
                 ", with any gene set that is enriched most"
             }
         );
-        Ok(match axes.iter().flatten().count() {
-            shown if shown < found.axes.len() => figure.note(format!(
+        let (shown, mut notes) = (axes.iter().flatten().count(), Vec::new());
+        if let Some(at) = axes.iter().position(Option::is_none) {
+            notes.push(format!("Measured from {}", names[at]));
+        }
+        if shown < found.axes.len() {
+            notes.push(format!(
                 "The {shown} of {} comparisons in which they change most",
                 found.axes.len()
-            )),
-            _ => figure,
-        })
+            ));
+        }
+        let genes = Vec::from_iter(found.patterns.iter().flat_map(|own| own.genes.iter().copied()));
+        let lacks_many = |index: usize| {
+            let changes = self.panel.numbers(index, "log2FoldChange");
+            let untested = genes.iter().filter(|&&gene| changes[gene].is_nan()).count();
+            untested as f64 > NOTABLE_UNTESTED * genes.len() as f64
+        };
+        if (0..self.panel.results.len()).any(lacks_many) {
+            notes.push(
+                "A gene counts as unchanged where it has too few reads to be tested".to_owned(),
+            );
+        }
+        Ok(figure.note(notes.join(". ")))
     }
 
     /// The axes of the patterns. In a series, the level that they are measured from takes its place among them.
@@ -111,7 +129,21 @@ impl Overview<'_> {
         });
         let (column, baseline) = match (keys, &first.tested_columns[..]) {
             (_, [column]) if is_each_target => (column.as_str(), first.reference.as_ref()),
-            (_, [column]) if results.len() == 1 => (column.as_str(), found.baseline.as_ref()),
+            (_, columns) if results.len() == 1 => {
+                // A joint test of a term, or of its interaction, measures every other level from one.
+                let lacking = |column: &'_ String| {
+                    let cells = results[0].study.sheet.column(column).ok()?;
+                    let others =
+                        Vec::from_iter(cells.iter().filter(|cell| !found.axes.contains(cell)));
+                    let is_one =
+                        group(cells).0.len() == found.axes.len() + 1 && group(&others).0.len() == 1;
+                    is_one.then(|| others[0])
+                };
+                let own = columns
+                    .iter()
+                    .find_map(|column| Some((column.as_str(), Some(lacking(column)?))));
+                own.unwrap_or_default()
+            }
             ([key], _) if key != "contrast" && found.axes == self.panel.names => {
                 (key.as_str(), None)
             }
@@ -122,7 +154,8 @@ impl Overview<'_> {
         let order = Arrangement::new(column, names, orders, baseline.map(String::as_str));
         let (title, is_series) =
             (column.to_owned(), order.is_series && order.levels.len() <= MOST_COLUMNS);
-        if is_series && !column.is_empty() {
+        let is_joint = results.len() == 1 && order.levels.len() <= MOST_COLUMNS;
+        if (is_series || is_joint) && !column.is_empty() {
             let axes =
                 order.levels.iter().map(|name| found.axes.iter().position(|own| own == name));
             return Steps { axes: axes.collect(), names: order.levels, title, is_series };

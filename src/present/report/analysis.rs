@@ -32,6 +32,8 @@ pub struct Analysis<'a> {
     pub lengths: Option<&'a Table>,
     /// The files that the lengths were read from.
     pub length_files: &'a [PathBuf],
+    /// The heading of the report and the workbook, if it is not what was compared.
+    pub title: Option<String>,
     /// The gene sets of each pattern, or of none.
     pub(crate) pattern_sets: Vec<SetTest>,
     pub(crate) patterns: OnceLock<Option<Patterns>>,
@@ -45,13 +47,17 @@ impl<'a> Analysis<'a> {
 
     /// One comparison.
     pub fn of(result: &'a Comparison) -> Self {
-        Self { results: vec![result], ..Self::default() }
+        Self {
+            results: vec![result],
+            title: result.summary.options.title.clone(),
+            ..Self::default()
+        }
     }
 
     /// Many comparisons.
     pub fn of_batch(batch: &'a Batch) -> Self {
         let results = batch.results.iter().map(|(_, result)| result).collect();
-        Self { results, batch: Some(batch), ..Self::default() }
+        Self { results, batch: Some(batch), ..Self::of(&batch.results[0].1) }
     }
 
     /// The comparisons, in the order of `sets`.
@@ -71,7 +77,7 @@ impl<'a> Analysis<'a> {
             Some(batch) => self.batch_page(batch, progress)?,
             None => self.single_page(progress)?,
         };
-        if let Some(title) = &self.results[0].summary.options.title {
+        if let Some(title) = &self.title {
             page.subtitle = std::mem::replace(&mut page.title, title.clone());
         }
         let files = [
@@ -102,6 +108,11 @@ impl<'a> Analysis<'a> {
             Some(batch) => batch.results.iter().map(|(labels, _)| labels.join(", ")).collect(),
             None => vec![self.results[0].summary.comparison.heading()],
         }
+    }
+
+    /// What was compared.
+    pub(crate) fn question(&self) -> String {
+        self.batch.map_or_else(|| self.names().concat(), Batch::question)
     }
 
     pub(crate) fn is_screen(&self) -> bool {

@@ -13,9 +13,6 @@ use crate::present::plot::{FigureOptions, Overview, Plot};
 use crate::present::samples::cells;
 use crate::{Column, Comparison, Result, Table};
 
-/// With more comparisons than this, the overlap of each two says more than the UpSet plot does.
-const FEW: usize = 4;
-
 impl Analysis<'_> {
     pub(super) fn batch_page(&self, batch: &Batch, progress: &Progress) -> Result<Page> {
         let (options, names, detailed) = (FigureOptions::default(), self.names(), self.detailed());
@@ -52,7 +49,7 @@ impl Analysis<'_> {
             plots.par_iter().filter_map(|&plot| overview.draw(plot).ok()).collect()
         };
         let mut figures = vec![Plot::Calls, Plot::Upset, Plot::FoldChanges];
-        figures.extend((self.results.len() > FEW).then_some(Plot::Overlap));
+        figures.extend((overview.panel.signed().len() > 1).then_some(Plot::Overlap));
         let lead = match self.is_screen() {
             true => format!(
                 "The report holds the whole results of the {} comparisons that call most genes. Click one of those rows to see it.",

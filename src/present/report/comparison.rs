@@ -69,10 +69,11 @@ pub(super) fn page(
     }
     let mut methods = Methods::new([result.methods()], []);
     if let Some(sets) = plots.sets {
-        sections
-            .push(sets.section(draw(plots, &[GeneSets, GeneSet], progress)?).lead(sets.answer()));
+        let section = sets.section(draw(plots, &[GeneSets, GeneSet], progress)?);
+        let own = sets.summary.notes.iter().filter(|note| !sets.summary.warnings.contains(note));
+        sections.push(Section { notes: own.cloned().collect(), ..section.lead(sets.answer()) });
         methods.sets(sets);
-        notes.extend_from_slice(&sets.summary.notes);
+        notes.extend_from_slice(&sets.summary.warnings);
         warnings.extend_from_slice(&sets.summary.warnings);
     }
     sections.extend(samples);

@@ -75,17 +75,16 @@ impl Analysis<'_> {
 
     /// What the sets add to the digest.
     pub fn sets_digest(&self) -> String {
-        const MOST_LINES: usize = 20;
-        let line = |(name, sets): (&String, &&SetTest)| {
-            format!("\n  {}", format!("{name}: {}", sets.answer()).replace(char::is_control, " "))
-        };
-        match self.sets[..] {
-            [] => String::new(),
-            [sets] if self.batch.is_none() => format!("\n\n{sets}"),
-            _ => {
+        match (self.batch, &self.sets[..]) {
+            (_, []) => String::new(),
+            (None, [sets, ..]) => format!("\n\n{sets}"),
+            (Some(batch), _) => {
                 let names = self.names();
-                let lines = names.iter().zip(&self.sets).take(MOST_LINES).map(line);
-                format!("\n\nGene sets{}", String::from_iter(lines))
+                let line = |index: usize| {
+                    let answer = format!("{}: {}", names[index], self.sets[index].answer());
+                    format!("\n  {}", answer.replace(char::is_control, " "))
+                };
+                format!("\n\nGene sets{}", String::from_iter(batch.listed().into_iter().map(line)))
             }
         }
     }

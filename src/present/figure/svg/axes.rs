@@ -26,7 +26,7 @@ struct Labels {
 impl Labels {
     /// Labels that run across the axis, as those of a y axis do, and are at most `room` long.
     fn across(axis: &Axis, ruler: &Ruler, room: f64, fonts: Fonts) -> Self {
-        let ticks = axis.labels(ruler.span, (ruler.length() / (3.2 * fonts.small)).max(3.0));
+        let ticks = axis.labels(ruler.span, (ruler.length() / (3.2 * fonts.small)).max(4.0));
         let pitch = pitch(&ticks, ruler);
         let size = fonts.small.min(pitch);
         let most = (pitch / (LEADING * size)) as usize;
