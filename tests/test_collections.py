@@ -4,6 +4,7 @@ import functools
 import gzip
 import json
 import pickle
+import zipfile
 from collections import defaultdict
 from pathlib import Path
 
@@ -95,7 +96,7 @@ def test_human_sets_serve_other_species_through_orthologues(shared, species):
         test = members(ids, sets)
         assert_allclose([sizes(test)[name] for name in expected], list(expected.values()), atol=1)
         assert f"were carried over to their {species} orthologues" in repr(test)
-        assert f"{species} orthologues (MGI" in test.methods
+        assert f"{species} orthologues ({'MGI' if species == 'mouse' else 'HCOP'}" in test.methods
 
 
 def test_a_species_that_is_not_built_in_is_told_what_to_give():
@@ -148,13 +149,34 @@ def test_compare_records_its_collections_and_takes_the_limits(shared, cli, tmp_p
     done = cli(
         *(*study, "--gene-sets", "hallmark", "--min-size", "100", "--max-size", "150"),
         *("--id-column", "gene_name", "--summary", tmp_path / "run.json"),
-        *("--sets-output", tmp_path / "sets.csv", "-o", tmp_path / "results.tsv"),
+        *("--sets-output", tmp_path / "sets.csv", "-o", tmp_path / "results.xlsx"),
     )
     assert pl.read_csv(tmp_path / "sets.csv")["size"].is_between(100, 150).all()
     [record] = json.loads((tmp_path / "run.json").read_text())["gene_sets"]["collections"]
     assert record["release"] in done.stderr
+    texts = zipfile.ZipFile(tmp_path / "results.xlsx").read("xl/sharedStrings.xml").decode()
+    assert f"taken from {record['release']}" in texts
+    assert "Camera: a competitive gene set test" in texts
     assert "Column 'gene_name' has" in done.stderr
     assert "--gene-sets" in cli(*study, "--min-size", "9", status=2).stderr
+
+
+def test_a_batch_gives_each_comparison_its_own_test_and_names_the_collection(shared, cli, tmp_path):
+    data = shared / "projects/t84_interferon"
+    files = data / "counts.tsv.gz", data / "samples.tsv"
+    results = rd.compare(*files, condition="condition", reference="Mock", by="time")
+    table = results.test_sets("hallmark")
+    assert_frame_equal(
+        table.filter(time="6h").drop("time"), results["6h"].test_sets("hallmark").table
+    )
+    assert table.group_by("time").first()["gene_set"].str.contains("INTERFERON").all()
+    done = cli(
+        *("compare", files[0], "--samples", files[1], "--by", "time", "-o", tmp_path / "all.tsv"),
+        *("--condition", "condition", "--reference", "Mock", "--gene-sets", "hallmark"),
+        *("--summary", tmp_path / "run.json"),
+    )
+    for own in json.loads((tmp_path / "run.json").read_text())["comparisons"]:
+        assert own["summary"]["gene_sets"]["collections"][0]["release"] in done.stderr
 
 
 def lines(rows, separator="\t"):
@@ -221,10 +243,20 @@ OWN_PAIRS = [(gene, term) for term, genes in OWN.items() for gene in genes]
         lines([("gs_cat", "gs_name", "gene_symbol"), *(("H", t, g) for g, t in OWN_PAIRS)]),
         lines((gene, ";".join(t for t in OWN if gene in OWN[t])) for gene in IDS),
         lines((term, "/".join(genes)) for term, genes in OWN.items()),
+        lines([("Our sets",), ("id", "Pathway"), *OWN_PAIRS]).replace("l c", "l\xa0c", 1),
         lines((term, "na", *genes) for term, genes in OWN.items()),
         lines((term, *genes) for term, genes in OWN.items()),
     ],
-    ids=["pairs", "swapped", "msigdbr", "terms in a cell", "genes in a cell", "gmt", "bare gmt"],
+    ids=[
+        "pairs",
+        "swapped",
+        "msigdbr",
+        "terms in a cell",
+        "genes in a cell",
+        "title",
+        "gmt",
+        "bare gmt",
+    ],
 )
 def test_other_terms_are_taken_as_they_stand(tmp_path, text):
     (tmp_path / "sets.txt").write_text(text)

@@ -4,7 +4,7 @@ from typing import Any, TypeAlias, final
 
 _Path: TypeAlias = str | PathLike[str]
 _Study: TypeAlias = tuple[object, object, str]
-_Sets: TypeAlias = list[str] | list[tuple[str, list[str]]]
+_Sets: TypeAlias = list[object] | list[tuple[str, list[str]]]
 # An object with `__arrow_c_stream__`.
 _Table: TypeAlias = Any
 
@@ -148,6 +148,7 @@ def simulate(
 ) -> list[_Table]: ...
 def enrich(
     results: object,
+    list: object,
     sets: _Sets,
     lengths: object,
     options: str,

@@ -5,8 +5,8 @@ use std::path::PathBuf;
 use pyo3::prelude::*;
 use rnadelta::Result;
 use rnadelta::analysis::compare::Stored;
-use rnadelta::analysis::gene_sets::{self, Catalog, Genes, SetOptions};
-use rnadelta::io::{Source, gmt, read_text_table};
+use rnadelta::analysis::gene_sets::{self as analysis, Catalog, Genes, SetOptions};
+use rnadelta::io::{Source, gene_sets, read_text_table};
 use rnadelta::study::genes::{Collection, GeneSet};
 
 use crate::batch::Batch;
@@ -17,7 +17,7 @@ use crate::frames::{self, export};
 
 /// Tested sets, with the files that were read for them.
 #[pyclass(frozen, module = "rnadelta._core")]
-pub struct SetTest(pub gene_sets::SetTest, pub Vec<PathBuf>);
+pub struct SetTest(pub analysis::SetTest, pub Vec<PathBuf>);
 
 #[pymethods]
 impl SetTest {
@@ -65,7 +65,7 @@ fn sources(list: &Bound<PyAny>) -> PyResult<Vec<Source>> {
 impl Sets {
     pub fn read(&self) -> Result<Vec<Collection>> {
         match self {
-            Self::Sources(sources) => gmt::read(sources),
+            Self::Sources(sources) => gene_sets::read(sources),
             Self::Lists(lists) => {
                 let sets = lists.iter().map(|(name, genes)| GeneSet::new(name.clone(), genes));
                 Ok(vec![Collection::own(sets.collect())])
@@ -75,7 +75,7 @@ impl Sets {
 
     fn files(&self) -> Vec<PathBuf> {
         match self {
-            Self::Sources(sources) => gmt::files(sources),
+            Self::Sources(sources) => gene_sets::files(sources),
             Self::Lists(_) => Vec::new(),
         }
     }
@@ -106,7 +106,7 @@ pub fn enrich(
     files.extend(list.iter().chain(&lengths).flat_map(|input| input.0.paths()).cloned());
     files.extend(sets.files());
     let found = run(py, threads, |progress| {
-        let list = list.map(|list| gmt::read_list(&list.0)).transpose()?;
+        let list = list.map(|list| gene_sets::read_list(&list.0)).transpose()?;
         let table;
         let genes = match (&results, &list) {
             (Results::Comparison(result), None) => Genes::of_comparison(&result.get().0)?,
@@ -118,7 +118,7 @@ pub fn enrich(
                 Genes::of_table(&table)?
             }
             (Results::Table(Input(source)), Some(list)) => {
-                table = gmt::read_list(source)?;
+                table = gene_sets::read_list(source)?;
                 Genes::of_list(list, &table)?
             }
         };

@@ -8,7 +8,7 @@ use super::flags::choices;
 use crate::analysis::gene_sets::{Bias, Catalog, Direction, Genes, SetOptions};
 use crate::analysis::options::DEFAULT_FDR;
 use crate::base::runtime::Progress;
-use crate::io::{Outputs, Source, gmt, read_text_table};
+use crate::io::{Outputs, Source, gene_sets, read_text_table};
 use crate::{Result, Table};
 
 choices!(Direction, Bias);
@@ -90,13 +90,13 @@ impl Enrich {
             .collect();
         let mut files = vec![self.results.clone()];
         files.extend(self.background.clone());
-        files.extend(gmt::files(&self.sets.gene_sets));
+        files.extend(gene_sets::files(&self.sets.gene_sets));
         files.extend(self.gene_lengths.clone());
         Outputs::check(&targets, &Vec::from_iter(files.iter().map(PathBuf::as_path)))?;
-        let read_list = |path: &Path| gmt::read_list(&Source::Paths(vec![path.into()]));
+        let read_list = |path: &Path| gene_sets::read_list(&Source::Paths(vec![path.into()]));
         let (table, sets) = rayon::join(
             || self.background.as_deref().map_or_else(|| read_table(&self.results), read_list),
-            || gmt::read(&self.sets.gene_sets),
+            || gene_sets::read(&self.sets.gene_sets),
         );
         let (table, lengths) = (table?, self.gene_lengths.as_deref().map(read_table).transpose()?);
         let genes = match self.background {

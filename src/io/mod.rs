@@ -11,7 +11,7 @@ pub mod contrasts;
 mod decode;
 mod find;
 mod formats;
-pub mod gmt;
+pub mod gene_sets;
 mod groups;
 mod join;
 mod limits;

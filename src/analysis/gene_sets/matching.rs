@@ -163,15 +163,16 @@ impl Matched {
             );
         }
         notes.extend(self.notes.clone());
-        notes.state(match &record.orthologues {
-            Some(species) => format!(
+        match &record.orthologues {
+            Some(species) => notes.state(format!(
                 "{found} of the {wanted} human genes in {name} were carried over to their {species} \
                  orthologues; {tested} of those were tested."
-            ),
-            None => format!(
+            )),
+            None if record.release.is_some() && column == "gene_id" => {}
+            None => notes.state(format!(
                 "Column '{column}' has {found} of the {wanted} genes in {name}{how}; {tested} of them were tested."
-            ),
-        });
+            )),
+        }
         Ok(tested)
     }
 }

@@ -63,6 +63,10 @@ fn items<'t>(cell: &'t str, separators: &[char]) -> impl Iterator<Item = &'t str
     cell.split(separators).map(move |item| item.trim_matches(dress)).filter(|item| !item.is_empty())
 }
 
+fn single_spaced(term: &str) -> String {
+    Vec::from_iter(term.split_whitespace()).join(" ")
+}
+
 impl<'t> Rows<'t> {
     fn new(all: Vec<&'t str>) -> Self {
         let sample = Vec::from_iter(all.iter().copied().step_by(all.len().div_ceil(SAMPLE).max(1)));
@@ -158,6 +162,8 @@ impl<'c> Terms<'c> {
             .partition(|line| line.starts_with(['#', '!']));
         // GO's own files also list what a gene does not do.
         all.retain(|row| !cells(row).any(|cell| cell.split(['|', ' ']).next() == Some("NOT")));
+        let has_two_cells = |row: &&str| cells(row).filter(|cell| !cell.is_empty()).count() > 1;
+        all.drain(..all.iter().position(has_two_cells).unwrap_or(0));
         let rows = Rows::new(all);
         let Some(genes) = GeneColumn::find(&rows, columns) else {
             refuse!(
@@ -205,7 +211,7 @@ impl<'c> Terms<'c> {
         let (mut places, mut sets) = (HashMap::<_, _, RandomState>::default(), Vec::new());
         for row in &rows.all {
             let own: Vec<String> = match go_columns[..] {
-                [] => items(cell(row, terms), separators).map(str::to_owned).collect(),
+                [] => items(cell(row, terms), separators).map(single_spaced).collect(),
                 _ => (cells(row).enumerate().filter(|&(column, _)| holds_go(column)))
                     .flat_map(|(_, cell)| Ontology::ids_in(cell).map(Ontology::id))
                     .collect(),

@@ -8,7 +8,7 @@ use super::figures::FigureFlags;
 use crate::analysis::gene_sets::Catalog;
 use crate::base::runtime::Progress;
 use crate::cli::enrich::{SetFlags, read_table};
-use crate::io::{Outputs, gmt};
+use crate::io::{Outputs, gene_sets};
 use crate::present::report::Analysis;
 use crate::study::genes::Collection;
 use crate::{Result, Table};
@@ -64,7 +64,7 @@ impl OutputFlags {
     /// Checks the flags, and reads the files that they name, before the work starts.
     pub fn prepare(&self, targets: &[&Path]) -> Result<Known> {
         self.sets.options().check()?;
-        let set_files = gmt::files(&self.sets.gene_sets);
+        let set_files = gene_sets::files(&self.sets.gene_sets);
         Outputs::protect(targets, &[&set_files, self.gene_lengths.as_slice()].concat())?;
         [&self.wide_output, &self.sets_output, &self.set_scores]
             .into_iter()
@@ -76,7 +76,7 @@ impl OutputFlags {
         let sets = if self.sets.gene_sets.is_empty() {
             Vec::new()
         } else {
-            gmt::read(&self.sets.gene_sets)?
+            gene_sets::read(&self.sets.gene_sets)?
         };
         Ok(Known {
             sets,

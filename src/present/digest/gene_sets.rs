@@ -43,8 +43,7 @@ impl fmt::Display for SetTest {
             1 => writeln!(out, ", in 1 cluster")?,
             clusters => writeln!(out, ", in {clusters} clusters")?,
         }
-        let has_releases = summary.collections.iter().any(|own| own.release.is_some());
-        for own in summary.collections.iter().filter(|_| has_releases) {
+        for own in summary.collections.iter().filter(|_| summary.has_built_in()) {
             let CollectionRecord { name, sets_significant, sets_tested, .. } = own;
             let release =
                 own.release.as_ref().map_or(String::new(), |release| format!(" ({release})"));
@@ -164,6 +163,10 @@ impl SetTest {
 }
 
 impl SetSummary {
+    pub(crate) fn has_built_in(&self) -> bool {
+        self.collections.iter().any(|own| own.release.is_some())
+    }
+
     /// The sentences that say where the sets came from, each with a space after it.
     fn sources(&self) -> String {
         let named = self.collections.iter().filter(|own| own.name != Collection::UNNAMED);
@@ -178,13 +181,19 @@ impl SetSummary {
                  relations 'is a' and 'part of', in the ontology of {release}. "
             );
         }
-        let orthologues = self
-            .collections
-            .iter()
-            .find_map(|own| own.orthologues.as_ref().zip(own.orthologue_release.as_ref()));
-        if let Some((species, release)) = orthologues {
-            text +=
-                &format!("Human genes were replaced by their {species} orthologues ({release}). ");
+        let carried =
+            Vec::from_iter(self.collections.iter().filter(|own| own.orthologues.is_some()));
+        if let [
+            CollectionRecord {
+                orthologues: Some(species), orthologue_release: Some(release), ..
+            },
+            ..,
+        ] = carried[..]
+        {
+            let names = Vec::from_iter(carried.iter().map(|own| own.name.as_str())).join(", ");
+            text += &format!(
+                "In {names}, human genes were replaced by their {species} orthologues ({release}). "
+            );
         }
         text
     }

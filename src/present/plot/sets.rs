@@ -34,7 +34,11 @@ impl SetTest {
         };
         let mut rows = self.leaders();
         rows.truncate(top.unwrap_or(DEFAULT_TOP));
-        let [p_values, adjusted] = ["pvalue", "padj"].map(|name| self.numbers(name));
+        // Collections that were corrected apart are in the order of padj alone.
+        let by_padj = self.summary.has_built_in() && self.summary.collections.len() > 1;
+        let (column, axis) =
+            if by_padj { ("padj", "−log10 padj") } else { ("pvalue", "−log10 p-value") };
+        let [p_values, adjusted] = [column, "padj"].map(|name| self.numbers(name));
         let (names, called) = (self.texts("gene_set"), self.calls());
         let lengths: Vec<_> =
             rows.iter().map(|&row| -p_values[row].max(f64::MIN_POSITIVE).log10()).collect();
@@ -67,7 +71,7 @@ impl SetTest {
             format!("The strongest set of each cluster of overlapping sets{caption}"),
         )
         .axes(
-            Axis::linear("−log10 p-value").range(0.0, 1.45 * longest),
+            Axis::linear(axis).range(0.0, 1.45 * longest),
             Axis::names("", labels.collect(), LONGEST_NAME),
         )
         .lines(2.05 * rows.len().max(3) as f64)

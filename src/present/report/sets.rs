@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use super::{Analysis, Grid, Methods, Page, Section, settings};
 use crate::analysis::batch::Batch;
-use crate::analysis::gene_sets::{Catalog, SetTest, Test};
+use crate::analysis::gene_sets::{Catalog, SetSummary, SetTest, Test};
 use crate::base::runtime::Progress;
 use crate::present::figure::Figure;
 use crate::present::plot::FigureOptions;
@@ -75,16 +75,25 @@ impl Analysis<'_> {
 
     /// What the sets add to the digest.
     pub fn sets_digest(&self) -> String {
+        let one_line = |text: &str| text.replace(char::is_control, " ");
         match (self.batch, &self.sets[..]) {
             (_, []) => String::new(),
             (None, [sets, ..]) => format!("\n\n{sets}"),
-            (Some(batch), _) => {
+            (Some(batch), [first, ..]) => {
                 let names = self.names();
-                let line = |index: usize| {
+                let lines = batch.listed().into_iter().map(|index| {
                     let answer = format!("{}: {}", names[index], self.sets[index].answer());
-                    format!("\n  {}", answer.replace(char::is_control, " "))
-                };
-                format!("\n\nGene sets{}", String::from_iter(batch.listed().into_iter().map(line)))
+                    format!("\n  {}", one_line(&answer))
+                });
+                let SetSummary { collections, notes, warnings, .. } = &first.summary;
+                let releases = collections.iter().filter_map(|own| own.release.as_ref());
+                let releases = releases.map(|release| format!("\n  From     {release}"));
+                // Matching is alike in all comparisons, so the first speaks for them.
+                let notes = notes.iter().map(|note| match warnings.contains(note) {
+                    true => format!("\n  Warning  {note}"),
+                    false => format!("\n  Note     In {}: {note}", one_line(&names[0])),
+                });
+                format!("\n\nGene sets{}", String::from_iter(lines.chain(releases).chain(notes)))
             }
         }
     }

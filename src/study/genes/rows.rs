@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use foldhash::fast::RandomState;
 
-use super::packed::{Unpacked, numbers, table};
+use super::packed::{self, Unpacked, numbers, table};
 use super::spelling::{parts, unversioned};
 use super::{Gene, GeneMap, IdKind, Species};
 use crate::Texts;
@@ -67,7 +67,9 @@ impl GeneRows {
             let rows = rows_of(gene);
             numbers(humans).for_each(|human| all.rows[human as usize].extend_from_slice(&rows));
         }
-        let (species, release) = (species.to_owned(), table.release().to_owned());
+        let [of_mouse, of_others] = packed::cells(table.release());
+        let release = if own.is_some() { of_mouse } else { of_others }.to_owned();
+        let species = species.to_owned();
         Some(Self { orthologues: Some(Orthologues { species, release }), ..all })
     }
 

@@ -13,6 +13,8 @@ use crate::{Column, Result, Table, Texts};
 
 /// So many lines tell a table from a GMT file.
 const FIRST_LINES: usize = 1000;
+/// GMT lines with no more fields than this would all hold sets of one or two genes.
+const NARROW: usize = 4;
 /// What R and pandas write over a column that has no name.
 const BLANK_HEADINGS: [&str; 3] = ["x", "V1", "0"];
 
@@ -83,18 +85,22 @@ fn fields(line: &str) -> Vec<&str> {
 
 /// Are these lines no GMT file, in which each has a name of its own and only genes from the third field on?
 fn is_table(lines: &[Vec<&str>]) -> bool {
-    let has_go = |field: &&str| Ontology::ids_in(field).next().is_some();
-    let is_list = |field: &&str| field.matches([',', ';']).count() > 1;
-    let names = HashSet::<_>::from_iter(lines.iter().map(|line| line[0]));
-    let is_grid =
-        lines.len() > lines[0].len() && lines.iter().all(|line| line.len() == lines[0].len());
+    let is_no_gene = |field: &&str| {
+        Ontology::ids_in(field).next().is_some() || field.matches([',', ';']).count() > 1
+    };
     let is_heading = |field: &&str| {
         headings::names_genes(field)
             || headings::key(field).starts_with("gene") && !field.contains(char::is_numeric)
     };
+    // Titles and notes aside, a table's rows are of one width, and more than its columns.
+    let width = lines[lines.len() / 2].len();
+    let rows = Vec::from_iter(lines.iter().filter(|line| line.len() == width));
+    let is_grid = rows.len() > width && 5 * rows.len() >= 4 * lines.len();
+    let names_repeat =
+        4 * HashSet::<_>::from_iter(rows.iter().map(|row| row[0])).len() < 3 * rows.len();
     lines.iter().all(|line| line.len() <= 2)
-        || lines.iter().any(|line| line.iter().skip(2).any(|field| has_go(field) || is_list(field)))
-        || is_grid && (4 * names.len() < 3 * lines.len() || lines[0].iter().any(is_heading))
+        || lines.iter().any(|line| line.iter().skip(2).any(is_no_gene))
+        || is_grid && (width <= NARROW || names_repeat || rows[0].iter().any(is_heading))
 }
 
 /// On each line a name, a description and genes, with tabs between them.
