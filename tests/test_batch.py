@@ -317,3 +317,19 @@ def test_a_reference_sets_the_base_of_a_joint_test(study):
 def test_a_row_that_asks_two_ways_is_refused(study, row, message):
     with pytest.raises(rd.InputError, match=message):
         rd.compare(*study, contrasts=pl.DataFrame({"id": "x"} | row))
+
+
+def test_the_coefficients_hold_every_term(study):
+    model = rd.fit(*study, design="~ site * diet", hidden_variation="off")
+    coefficients = model.coefficients
+    effects = {
+        "site[y]": "diet[a]:(y - x)",
+        "diet[b]": "site[x]:(b - a)",
+        "diet[c]": "site[x]:(c - a)",
+        "site[y]:diet[b]": "(y - x):(b - a)",
+        "site[y]:diet[c]": "(y - x):(c - a)",
+    }
+    assert coefficients.columns == ["gene_id", "deviance", *effects]
+    for name, contrast in effects.items():
+        changes = model.test(contrast).table["log2FoldChange"]
+        np.testing.assert_allclose(coefficients[name], changes, atol=0.01)

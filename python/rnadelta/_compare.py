@@ -266,7 +266,7 @@ class Model:
     def coefficients(self) -> pl.DataFrame:
         """Each tested gene's deviance and maximum-likelihood log2 coefficients.
 
-        The intercept and the factor with the most levels, usually the subjects, are left out.
+        Every term has its own, apart from the intercept and the subjects of `pair`.
         """
         return pl.DataFrame(self._model.coefficients())
 

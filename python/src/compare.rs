@@ -113,7 +113,6 @@ pub fn compare(
     let result = run(py, threads, |progress| {
         options.check()?;
         rnadelta::compare(study.read_for(&options, progress)?.into(), &options, progress)
-            .inspect(|own| progress.warn(&own.summary.warnings))
     });
     result.map(Comparison)
 }

@@ -108,10 +108,9 @@ impl<'a> Panel<'a> {
 
 /// The degrees of freedom of a typical gene's standard error.
 pub(super) fn typical_df(result: &Comparison) -> f64 {
-    let record = result.summary.fit.nb();
-    record
-        .and_then(|record| Some(record.residual_df as f64 + record.variances.as_ref()?.prior_df))
-        .unwrap_or(f64::INFINITY)
+    let Some(record) = result.summary.fit.nb() else { return f64::INFINITY };
+    let own = record.response_df.unwrap_or(record.residual_df as f64);
+    record.variances.as_ref().map_or(f64::INFINITY, |variances| own + variances.prior_df)
 }
 
 /// The two-sided p-value of each t with its degrees of freedom.

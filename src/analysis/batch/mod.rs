@@ -1,5 +1,6 @@
 //! Many comparisons in one call: one for each group, each contrast, or each pair of the two.
 
+mod borrow;
 mod differences;
 mod overlap;
 mod panel;

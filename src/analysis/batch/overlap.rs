@@ -4,8 +4,7 @@ use std::collections::HashMap;
 
 use rayon::prelude::*;
 
-use crate::math::basis::{add_scaled, dot};
-use crate::model::design::{Contrast, Design, Terms};
+use crate::model::design::{Contrast, Terms};
 use crate::{Comparison, Result};
 
 /// Each comparison's fold change as a weighted sum of samples.
@@ -45,7 +44,7 @@ impl Overlap {
     }
 }
 
-/// The weights of the samples in a least-squares estimate of the difference.
+/// The weights of the samples in the difference, covariates aside.
 fn sample_weights(result: &Comparison) -> Result<Vec<(&String, f64)>> {
     let Comparison { summary, study, .. } = result;
     if let Some(reference) = &summary.comparison.reference {
@@ -57,12 +56,6 @@ fn sample_weights(result: &Comparison) -> Result<Vec<(&String, f64)>> {
     }
     let terms = Terms::new(&study.sheet, summary.options.specification(), &mut Default::default())?;
     let contrast = Contrast::parse(&terms, &summary.options.question.contrast)?;
-    let design = Design::without_subjects(&terms)?;
-    let mut weights = vec![0.0; design.samples()];
-    for (&share, column) in design.express(&terms, &contrast)?[0].iter().zip(&design.columns) {
-        add_scaled(&mut weights, share, column);
-    }
-    let rounding = 1e-9 * dot(&weights, &weights).sqrt();
-    let named = study.sheet.samples().iter().zip(weights);
-    Ok(named.filter(|(_, weight)| weight.abs() > rounding).collect())
+    let named = study.sheet.samples().iter().zip(contrast.sample_weights(&terms));
+    Ok(named.filter(|(_, weight)| *weight != 0.0).collect())
 }

@@ -1,8 +1,5 @@
 //! Comparisons side by side, on one list of genes.
 
-#[path = "borrow/mod.rs"]
-mod borrow;
-
 use std::borrow::Cow;
 
 use super::Batch;
@@ -21,6 +18,8 @@ pub struct Panel<'a> {
     pub genes: Texts,
     /// Nothing where all comparisons have the same rows, as all but those of a long table do.
     union: Option<Union>,
+    /// Whether it is one joint test that was asked alone, and so needs no name in a heading.
+    pub(super) is_alone: bool,
 }
 
 struct Union {
@@ -45,20 +44,29 @@ impl<'a> Panel<'a> {
         if result.summary.comparison.levels.is_empty() {
             return only_one();
         }
-        Ok(Self::new(vec![result.summary.comparison.heading()], vec![result]))
+        Ok(Self {
+            is_alone: true,
+            ..Self::new(vec![result.summary.comparison.heading()], vec![result])
+        })
     }
 
     /// At least one comparison, each with a name.
     pub fn new(names: Vec<String>, results: Vec<&'a Comparison>) -> Self {
         let ids = Vec::from_iter(results.iter().map(|result| result.study.counts.genes.clone()));
         if ids.iter().all(|own| own.is_same(&ids[0])) {
-            return Self { names, results, genes: ids[0].clone(), union: None };
+            return Self { names, results, genes: ids[0].clone(), union: None, is_alone: false };
         }
         let stacked = Texts::concat(&ids);
         let (firsts, places) = group(stacked.iter());
         let mut places = places.into_iter();
         let places = ids.iter().map(|own| places.by_ref().take(own.len()).collect()).collect();
-        Self { names, results, genes: stacked.pick(&firsts), union: Some(Union { firsts, places }) }
+        Self {
+            names,
+            results,
+            genes: stacked.pick(&firsts),
+            union: Some(Union { firsts, places }),
+            is_alone: false,
+        }
     }
 
     /// The comparisons whose fold change has a direction, which a joint test's does not.

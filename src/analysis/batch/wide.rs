@@ -16,7 +16,9 @@ impl Panel<'_> {
         for (index, (name, result)) in self.names.iter().zip(&self.results).enumerate() {
             let shared = Some(result.summary.fdr_column()).filter(|&column| column != "padj");
             for column in ["log2FoldChange", "padj"].into_iter().chain(shared) {
-                table.push(format!("{column}_{name}"), self.numbers(index, column).into_owned());
+                let heading =
+                    if self.is_alone { column.into() } else { format!("{column}_{name}") };
+                table.push(heading, self.numbers(index, column).into_owned());
             }
             for level in &result.summary.comparison.levels {
                 let changes = self.numbers(index, &format!("log2FoldChange_{level}"));

@@ -21,7 +21,7 @@ pub use model::Model;
 pub use remarks::references;
 pub use residuals::GeneResiduals;
 pub use stored::Stored;
-pub use summary::{Direction, GeneCounts, Samples, Summary};
+pub use summary::{Borrowing, Direction, GeneCounts, Samples, Summary};
 
 use crate::Result;
 use crate::analysis::options::{Method, Options};
@@ -46,4 +46,5 @@ pub fn compare(study: Arc<Study>, options: &Options, progress: &Progress) -> Res
         Method::Nb => Model::fit_for(study, options, progress)?.test(&options.question, progress),
         _ => two_groups::compare(study, options, progress),
     }
+    .inspect(|result| progress.warn(&result.summary.warnings))
 }

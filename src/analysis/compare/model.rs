@@ -168,9 +168,9 @@ impl Model {
         Ok(Comparison::new(&self.prepared, options, direction, &contrast.groups, conclusion))
     }
 
-    /// Each tested gene's deviance and maximum-likelihood log2 coefficients, apart from the blocks.
+    /// Each tested gene's deviance and maximum-likelihood log2 coefficients, apart from the subjects'.
     pub fn coefficients(&self, progress: &Progress) -> Result<Table> {
-        let design = default_design(&self.terms, &self.options)?;
+        let design = default_design(&self.terms, &self.options)?.with_every_term(&self.terms)?;
         let ids = self.prepared.study.counts.genes.pick(&self.prepared.rows);
         let (names, weights): (Vec<_>, Vec<_>) =
             design.coefficients(&self.terms).into_iter().unzip();

@@ -108,7 +108,7 @@ fn with_residuals<'a>(result: &'a Comparison, progress: &Progress) -> Result<Cow
             ..Options::default()
         },
     };
-    match crate::compare(result.study.clone(), &options, progress) {
+    match crate::compare(result.study.clone(), &options, &progress.silent()) {
         Ok(fit) => Ok(Cow::Owned(fit)),
         Err(Error::TooFewSamples(_)) => needs_replicates(),
         Err(error) => {

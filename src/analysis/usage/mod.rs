@@ -39,7 +39,6 @@ impl Stored for Usage {}
 pub fn usage(study: Arc<Study>, options: &Options, progress: &Progress) -> Result<Usage> {
     let files = study.files.clone();
     let result = crate::compare(study, &for_usage(options)?, progress)?;
-    progress.warn(&result.summary.warnings);
     let results = vec![(Vec::new(), result)];
     Usage::new(Batch { keys: Vec::new(), results, failures: Vec::new(), files })
 }

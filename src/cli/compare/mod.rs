@@ -74,7 +74,6 @@ impl Compare {
         let study = self.inputs.read(outputs.output.as_deref(), &others, progress)?;
         Order::check(&options.order, &[&study.sheet])?;
         let result = crate::compare(study.into(), &options, progress)?;
-        progress.warn(&result.summary.warnings);
         let more = outputs.write(Analysis::of(&result), &known, progress)?;
         Ok(format!("{result}{more}"))
     }

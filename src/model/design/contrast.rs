@@ -7,7 +7,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::formula::{self, Kind, Term};
 use super::scanner::Scanner;
-use super::terms::{Cell, Setting, Terms};
+use super::terms::{Cell, Setting, Terms, Values};
 use crate::Result;
 use crate::base::error::{quoted, refuse, too_few};
 use crate::base::option;
@@ -122,6 +122,29 @@ impl Contrast {
         let cells: BTreeSet<_> = self.rows.iter().flat_map(BTreeMap::keys).collect();
         let crossed = cells.into_iter().filter(|cell| cell.levels.len() > 1);
         crossed.map(|cell| group(terms, &terms.settings(cell)).1).collect()
+    }
+
+    /// The first difference as a weighted sum of samples, were each mean and slope taken from its own samples.
+    pub fn sample_weights(&self, terms: &Terms) -> Vec<f64> {
+        let mut weights = vec![0.0; terms.samples];
+        for (settings, weight) in &self.sums[0] {
+            let samples = group(terms, settings).1;
+            let mut values = vec![1.0; samples.len()];
+            for &(variable, _) in settings {
+                if let Values::Numbers(numbers, _) = &terms.variables[variable].values {
+                    let own = crate::base::pick(numbers, &samples);
+                    let mean = own.iter().sum::<f64>() / own.len() as f64;
+                    values.iter_mut().zip(own).for_each(|(value, own)| *value *= own - mean);
+                }
+            }
+            let squares =
+                values.iter().map(|value| value * value).sum::<f64>().max(ROUNDING.powi(4));
+            samples
+                .iter()
+                .zip(values)
+                .for_each(|(&own, value)| weights[own] += weight * value / squares);
+        }
+        weights
     }
 
     /// The sheet columns whose effects are tested.

@@ -188,6 +188,16 @@ impl Design {
         contrast.rows.iter().zip(&contrast.labels).map(express).collect()
     }
 
+    /// The same model with only the subjects set apart, so that every other term has coefficients.
+    pub fn with_every_term(self, terms: &Terms) -> Result<Self> {
+        let subjects = terms.subject.map(|subject| subject.term);
+        let is_too_wide = self.blocks.len() + self.columns.len() > MOST_COLUMNS;
+        if self.blocked_term.is_none() || self.blocked_term == subjects || is_too_wide {
+            return Ok(self);
+        }
+        Self::build(terms, subjects, |_| true)
+    }
+
     /// The coefficients of treatment coding, by name, as weights on `columns`.
     pub fn coefficients(&self, terms: &Terms) -> Vec<(String, Vec<f64>)> {
         if let Some(marginal) = &self.marginal {

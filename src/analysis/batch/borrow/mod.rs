@@ -13,8 +13,9 @@ use rayon::prelude::*;
 use self::mixture::Mixture;
 use self::scores::Scores;
 use self::sources::Lenders;
-use crate::analysis::batch::overlap::Overlap;
-use crate::analysis::batch::{Batch, Panel};
+use super::overlap::Overlap;
+use super::{Batch, Panel};
+use crate::analysis::compare::Borrowing;
 use crate::analysis::compare::record::FitRecord;
 use crate::analysis::options::{CallRule, DEFAULT_FDR};
 use crate::base::runtime::Progress;
@@ -55,8 +56,7 @@ impl Batch {
             {
                 call_again(result, level);
             }
-            let record = result.summary.borrowing.insert(Default::default());
-            (record.sources, record.share) = (sources, share);
+            result.summary.borrowing = Some(Borrowing { sources, share });
         });
         Ok(self)
     }
