@@ -90,6 +90,8 @@ def test_estimates_variances_and_df_agree_with_lmertest(question, rscript, tmp_p
         io.StringIO(rscript(code, "lmerTest")), delimiter=","
     ).T
     options = {"normalization": "none", "hidden_variation": "off", "contrast": question}
+    if ":" not in question:
+        options |= {"condition": question, "reference": sheet[question].min()}
     ours = rd.compare(counts, sheet, design=f"~ {formula} + (1|subject)", **options).table[compared]
     assert np.abs((ours["log2FoldChange"] * np.log(2) - estimate) / error).max() < 0.35
     for own, theirs in [
@@ -160,10 +162,10 @@ def test_one_fit_answers_questions_within_and_between_subjects():
     counts = simulate(sheet, total * (1 - share), total * share)
     design = {"design": "~ arm * visit", "pair": "subject"}
     model = rd.fit(counts, sheet, **design)
-    for contrast, options in [("arm", {"min_lfc": 0.2}), ("visit", {}), ("arm:visit", {})]:
+    for contrast, options in [("b - a", {"min_lfc": 0.2}), ("v1 - v0", {}), ("arm:visit", {})]:
         alone = rd.compare(counts, sheet, contrast=contrast, **design, **options)
         assert_frame_equal(model.test(contrast, **options).table, alone.table)
-        assert effect(alone) == ("random_between_subjects" if contrast == "arm" else "fixed")
+        assert effect(alone) == ("random_between_subjects" if contrast == "b - a" else "fixed")
     assert alone.summary["comparison"]["title"] == "v1 vs v0, in b compared with a"
 
 
