@@ -164,3 +164,84 @@ def test_technical_replicates_alone_are_not_refused(shared, name, levels):
     files = folder / "counts.tsv.gz", folder / "samples.tsv"
     result = rd.compare(*files, condition="condition", reference=reference, target=target)
     assert result.summary["genes"]["significant"] > 1000
+
+
+def lines(count, repeats, spread=0.6, within=0.1, response=0.0, genes=1500):
+    """Each line in both groups, with a tenth of the genes doubled."""
+    rng = np.random.default_rng(3)
+    levels = rng.lognormal(5.5, 1, (genes, 1)) * rng.lognormal(0, spread, (genes, count))
+    cells = np.tile(levels, 2) * rng.lognormal(0, response, (genes, 2 * count))
+    cells[: genes // 10, count:] *= 2
+    means = np.repeat(cells, repeats, axis=1)
+    return rng.poisson(means * rng.lognormal(0, within, means.shape))
+
+
+@pytest.mark.parametrize(("count", "repeats"), [(4, 1), (2, 3)])
+def test_an_unused_column_changes_no_number_under_any_heading(count, repeats):
+    counts, cells = lines(count, repeats), labels(count, repeats) * 2
+    alone = compare(counts).table
+    for heading in ("replicate", "batch", "donor"):
+        result = compare(counts, **{heading: cells})
+        assert result.table.equals(alone)
+        option = "--pair" if count > 2 and heading != "batch" else "--covariate"
+        assert any(f"add {option} {heading}" in text for text in result.summary["warnings"])
+
+
+def test_a_line_that_responds_in_its_own_way_is_no_duplicate():
+    counts, cells = lines(2, 3, spread=0.8, within=0.02, response=0.6), labels(2, 3) * 2
+    with pytest.raises(rd.InputError, match="far more alike"):
+        compare(counts)
+    overruled = compare(counts, {"assume_independent": True})
+    assert compare(counts, cell_line=cells).table.equals(overruled.table)
+
+
+def test_the_wells_of_undeclared_donors_are_refused():
+    with pytest.raises(rd.InputError, match="--pair donor"):
+        compare(lines(4, 3, spread=0.3, response=0.2), donor=labels(4, 3) * 2)
+
+
+def test_columns_of_noise_are_not_named():
+    rng, named = np.random.default_rng(1), 0
+    for _ in range(20):
+        factor = rng.normal(0, 0.3, (600, 2)) @ rng.normal(0, 1, (2, 8))
+        counts = draw(rng, rng.lognormal(5.5, 1, (600, 1)) * np.exp(factor), 0.02)
+        result = compare(counts, age=rng.normal(size=8), side=rng.permutation(list("lr") * 4))
+        named += any("not in the design" in text for text in result.summary["warnings"])
+    assert named <= 3
+
+
+def test_variability_that_was_asked_for_is_used_for_alike_samples(shared):
+    folder = shared / "cases/statistics/alike_samples"
+    options = {"condition": "condition", "reference": "a", "assume_independent": True}
+    files = folder / "counts.tsv.gz", folder / "samples.tsv"
+    assert rd.compare(*files, **options, variability="human").summary["fit"]["known_variability"]
+
+
+@pytest.mark.parametrize("reads", [30, 100])
+def test_lanes_of_a_shallow_library_are_refused(reads):
+    rng = np.random.default_rng(1)
+    levels = reads * rng.lognormal(0, 1, (1500, 1)) * rng.lognormal(0, 0.2, (1500, 4))
+    with pytest.raises(rd.InputError, match="'s0' and 's2'; 's4' and 's5'"):
+        compare(rng.poisson(levels[:, [0, 1, 0, 2, 3, 3]]))
+
+
+def test_one_noisy_library_does_not_make_lanes_of_the_others():
+    rng = np.random.default_rng(1)
+    means = np.tile(30 * rng.lognormal(0, 1, (1500, 1)), 6)
+    means[:, 0] *= rng.lognormal(0, 0.25, 1500)
+    assert compare(rng.poisson(means)).summary["genes"]["significant"] <= 2
+
+
+def test_a_screen_gets_one_warning_and_no_refits():
+    rng, targets = np.random.default_rng(1), 20
+    plates = np.r_[np.arange(8) % 2, np.repeat(np.arange(targets) % 2, 2)]
+    means = rng.lognormal(5.5, 1, (600, 1)) * rng.lognormal(0, 0.4, (600, 2))[:, plates]
+    samples = sheet(48).select(
+        "sample",
+        condition=pl.Series(["control"] * 8 + labels(targets, 2)),
+        plate=pl.Series([f"p{plate}" for plate in plates]),
+    )
+    results = rd.compare(frame(draw(rng, means, 0.02)), samples, **QUESTION, each_target=True)
+    said = [result.summary["warnings"] for result in results.values()]
+    assert len({text for own in said for text in own if "--covariate plate" in text}) == 1
+    assert not any(result.summary["fit"]["omitted_columns"] for result in results.values())

@@ -3,6 +3,7 @@ import io
 import numpy as np
 import polars as pl
 import pytest
+from studies import draw, frame
 
 import rnadelta as rd
 
@@ -92,3 +93,13 @@ def test_nb_takes_every_normalisation(normalization):
     found = study.truth.filter(table["significant"])["changed"]
     assert found.sum() > 40
     assert found.mean() > 0.85
+
+
+@pytest.mark.parametrize("depth", [0.05, 0.005])
+def test_a_far_shallower_library_gets_its_true_size(depth):
+    rng = np.random.default_rng(1)
+    depths = np.repeat([1, depth], 4)
+    counts = draw(rng, rng.lognormal(3, 1.5, (10_000, 1)) * depths, 0.1)
+    sizes = rd.normalize(frame(counts), factors=True)["effective_size"].to_numpy()
+    errors = np.log2(sizes / depths)
+    assert abs(errors[4:].mean() - errors[:4].mean()) < 0.06

@@ -59,3 +59,57 @@ def test_the_command_gives_the_same_at_any_thread_count(cli, tmp_path):
     expected = power(replicates=[3, 5], threads=3).table
     assert pl.read_parquet(tmp_path / "power.parquet").equals(expected)
     assert "changed genes" in (tmp_path / "power.html").read_text()
+
+
+def repeated(rng, subjects, is_nested, effect=0.0):
+    """Two visits of subjects in groups, one of which is missed, or three wells in each condition."""
+    genes, repeats = np.random.default_rng(0), 2 if is_nested else 3
+    means, visit = genes.lognormal(5, 1, (GENES, 1)), genes.lognormal(0, 0.7, (GENES, 1))
+    levels = means * rng.lognormal(0, 0.3, (GENES, 2 * subjects))
+    if not is_nested:
+        levels *= np.tile(rng.lognormal(0, 0.5, (GENES, subjects)), 2)
+    levels[:, subjects:] *= 2.0**effect
+    units, visits = np.divmod(np.arange(2 * subjects * repeats), repeats)
+    counts = draw(rng, levels[:, units] * visit ** (is_nested * visits), 0.04)
+    samples = sheet(len(units)).with_columns(
+        subject=pl.Series([f"p{unit if is_nested else unit % subjects}" for unit in units]),
+        visit=pl.Series([f"v{own}" for own in visits]),
+    )
+    design = {"pair": "subject", "covariates": "visit" if is_nested else None}
+    return (frame(counts), samples[is_nested:]), QUESTION | design
+
+
+@pytest.mark.parametrize("is_nested", [1, 0])
+def test_subjects_are_the_replicates_however_many_samples_they_give(is_nested):
+    rng, found = np.random.default_rng(2), []
+    for _ in range(3):
+        effect = (rng.random((GENES, 1)) < 0.1) * rng.choice([-1.0, 1.0], (GENES, 1))
+        tables, design = repeated(rng, 5, is_nested, effect)
+        found.append(rd.compare(*tables, **design).table["significant"].filter(effect[:, 0] != 0))
+    tables, design = repeated(rng, 4, is_nested)
+    predicted = rd.power(*tables, **design, replicates=5).table["power"].item()
+    assert predicted == pytest.approx(pl.concat(found).mean(), abs=0.1)
+
+
+@pytest.mark.parametrize("variances", [[0.05, 0.03], 0.04 * np.arange(1, 200) ** -1.5], ids=len)
+def test_the_prediction_allows_for_hidden_factors(variances):
+    rng = np.random.default_rng(3)
+    loadings = rng.normal(size=(GENES, len(variances))) * np.sqrt(variances)
+
+    def hidden(size, effect=0.0):
+        levels = 500 * np.exp(loadings @ rng.normal(size=(len(variances), 2 * size)))
+        levels[:, size:] *= 2.0**effect
+        return draw(rng, levels, 0.03 if len(variances) == 2 else 0.003)
+
+    effect = (rng.random((GENES, 1)) < 0.1) * rng.choice([-0.4, 0.4], (GENES, 1))
+    called = [two_groups(hidden(10, effect)).table["significant"] for _ in range(3)]
+    found = np.mean([own.filter(effect[:, 0] != 0).mean() for own in called])
+    plans = rd.power(frame(hidden(5)), sheet(10), **QUESTION, replicates=10, lfc=0.4)
+    assert plans.table["power"].item() == pytest.approx(found, abs=0.12)
+
+
+def test_a_depth_that_leaves_nothing_to_test_is_named():
+    pilot = frame(draw(np.random.default_rng(1), np.full((50, 8), 30.0), 0.1))
+    plans = rd.power(pilot, sheet(8), **QUESTION, replicates=2, depths=0.001)
+    assert plans.table["power"].item() == 0
+    assert any("depth of 0.001" in text for text in plans.warnings)

@@ -139,3 +139,75 @@ def test_the_command_and_python_agree(cli, tmp_path):
     assert "<b>p0" not in page
     for name in ("pca", "distances", "variation", "reads", "genes_seen", "scatter", "identity"):
         assert checks.plot(name).data
+
+
+@pytest.mark.parametrize(("name", "column"), [("pickrell", "condition"), ("gtex_cortex", "sex")])
+def test_sex_is_inferred_without_xist(shared, name, column):
+    folder = shared / "data" / name
+    counts = pl.read_csv(folder / "counts.tsv.gz", separator="\t")
+    samples = pl.read_csv(folder / "samples.tsv", separator="\t")
+    checks = rd.qc(counts.filter(pl.col("gene_id") != "ENSG00000229807"), samples)
+    inferred, stated = checks.table["inferred_sex"], samples[column].str.to_lowercase()
+    is_right = inferred.str.head(1) == stated.str.head(1)
+    # In `pickrell`, reads of X genes were counted on Y, which leaves the women open.
+    assert is_right.mean() == 1 if name == "gtex_cortex" else is_right.mean() > 0.35
+    assert (~is_right & (inferred != "")).sum() <= 2
+
+
+def test_silent_y_genes_make_a_study_of_females():
+    counts = 30 * paired()
+    counts[:3] = 0
+    ids = ["RPS4Y1", "DDX3Y", "KDM5D"] + [f"g{index}" for index in range(3, len(counts))]
+    checks = rd.qc(frame(counts).with_columns(gene_id=pl.Series(ids)))
+    assert set(checks.table["inferred_sex"]) == {"female"}
+
+
+@pytest.fixture(scope="module")
+def tissues():
+    """Two tissues of the same subjects, with two subjects exchanged in the second."""
+    samples = pl.concat([sheet(16), exchanged(sheet(16), "subject", 0, 1)]).with_columns(
+        sample=pl.format("s{}", pl.row_index()), tissue=pl.Series(["gut"] * 16 + ["lung"] * 16)
+    )
+    return frame(np.hstack([paired(seed=1), paired(seed=2)])), samples
+
+
+@pytest.mark.parametrize(
+    "design",
+    [
+        {"condition": "condition", "pair": "subject", "covariates": "tissue"},
+        {"design": "~ tissue * condition + (1|subject)"},
+        {"condition": "condition", "pair": "subject", "by": "tissue"},
+    ],
+    ids=["covariate", "design", "by"],
+)
+def test_the_design_is_taken_as_in_compare(tissues, design):
+    counts, samples = tissues
+    assert any("--covariate tissue" in text for text in rd.qc(*tissues, **DESIGN).warnings)
+    checks = rd.qc(counts, exchanged(samples, "condition", 2, 10), **design)
+    assert {"s2", "s10"} <= flags(checks).keys()
+    assert not any("not in the design" in text for text in checks.warnings)
+
+
+def test_each_group_is_checked_on_its_own(tissues, cli, tmp_path):
+    counts, samples = tissues
+    checks = pickle.loads(pickle.dumps(rd.qc(counts, samples, **DESIGN, by="tissue")))
+    lung = rd.qc(counts, samples.filter(tissue="lung"), **DESIGN)
+    assert checks.table.filter(tissue="lung").drop("tissue").equals(lung.table)
+    assert checks.groups["lung"].plot().data
+    assert checks.warnings == [f"In 'lung': {text}" for text in lung.warnings] != []
+    with pytest.raises(rd.InputError, match="'gut'"):
+        checks.plot()
+    counts.write_csv(tmp_path / "counts.csv")
+    samples.write_csv(tmp_path / "samples.csv")
+    words = "--samples samples.csv --condition condition --pair subject --by tissue"
+    cli("qc", "counts.csv", *words.split(), "-o", "qc.parquet", "--report", "qc.html", cwd=tmp_path)
+    assert pl.read_parquet(tmp_path / "qc.parquet").equals(checks.table)
+    assert "lung: Principal components" in (tmp_path / "qc.html").read_text()
+
+
+def test_a_group_of_one_sample_is_named(tissues):
+    counts, samples = tissues
+    samples = samples.with_columns(tissue=pl.Series(["skin"] + ["gut"] * 31))
+    checks = rd.qc(counts, samples, condition="condition", by="tissue")
+    assert list(checks.groups) == ["gut"]
+    assert checks.warnings[0].startswith("'skin' was not checked")
