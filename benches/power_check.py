@@ -71,8 +71,9 @@ def main():
                 pairs.append((predicted.item(), np.mean(trials)))
         for lfc, pairs in results.items():
             worst = max(abs(ours - real) for ours, real in pairs)
-            cells = (f"{ours:.2f}/{real:.2f}" for ours, real in pairs)
-            print(f"{name}, lfc {lfc}, predicted/observed:", *cells, f"worst error {worst:.2f}")
+            cells = [f"{ours:.2f}/{real:.2f}" for ours, real in [*pairs, np.mean(pairs, axis=0)]]
+            summary = f"mean {cells.pop()}, worst error {worst:.2f}"
+            print(f"{name}, lfc {lfc}, predicted/observed:", *cells, summary, flush=True)
 
 
 if __name__ == "__main__":

@@ -196,7 +196,7 @@ def test_a_line_that_responds_in_its_own_way_is_no_duplicate():
 
 
 def test_the_wells_of_undeclared_donors_are_refused():
-    with pytest.raises(rd.InputError, match="--pair donor"):
+    with pytest.raises(rd.InputError, match="only 4 values of 'donor'"):
         compare(lines(4, 3, spread=0.3, response=0.2), donor=labels(4, 3) * 2)
 
 
@@ -211,10 +211,21 @@ def test_columns_of_noise_are_not_named():
 
 
 def test_variability_that_was_asked_for_is_used_for_alike_samples(shared):
-    folder = shared / "cases/statistics/alike_samples"
-    options = {"condition": "condition", "reference": "a", "assume_independent": True}
-    files = folder / "counts.tsv.gz", folder / "samples.tsv"
-    assert rd.compare(*files, **options, variability="human").summary["fit"]["known_variability"]
+    counts = pl.read_csv(shared / "data/pickrell/counts.tsv.gz", separator="\t")[::4]
+    values = counts.drop("gene_id").to_numpy()[:, [0, 0, 1, 2, 2, 3]]
+    counts = frame(np.random.default_rng(1).poisson(values / 10)).with_columns(counts["gene_id"])
+    for variability in (None, "human"):
+        options = {"assume_independent": True, "variability": variability}
+        fit = rd.compare(counts, sheet(6).drop("subject"), **QUESTION, **options).summary["fit"]
+        assert bool(fit.get("known_variability")) == bool(variability)
+        assert not fit["hidden_variation"]["adjusted"]
+
+
+def test_a_copy_is_found_among_many_samples():
+    counts = individuals(1200, genes=200)
+    counts[:, 500] = counts[:, 3]
+    with pytest.raises(rd.InputError, match="'s3' and 's500'"):
+        compare(counts)
 
 
 @pytest.mark.parametrize("reads", [30, 100])
@@ -242,6 +253,6 @@ def test_a_screen_gets_one_warning_and_no_refits():
         plate=pl.Series([f"p{plate}" for plate in plates]),
     )
     results = rd.compare(frame(draw(rng, means, 0.02)), samples, **QUESTION, each_target=True)
-    said = [result.summary["warnings"] for result in results.values()]
+    said = [results[label].summary["warnings"] for label in results]
     assert len({text for own in said for text in own if "--covariate plate" in text}) == 1
-    assert not any(result.summary["fit"]["omitted_columns"] for result in results.values())
+    assert not any(results[label].summary["fit"]["omitted_columns"] for label in results)

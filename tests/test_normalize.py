@@ -8,8 +8,8 @@ from studies import draw, frame
 import rnadelta as rd
 
 
-def matrix(frame):
-    return frame.drop("gene_id").to_numpy()
+def matrix(table):
+    return table.drop("gene_id").to_numpy()
 
 
 @pytest.mark.parametrize("name", ["airway", "pasilla", "marioni", "tcga_kirc_mirna", "yeast48"])

@@ -16,7 +16,7 @@ use crate::model::design::Design;
 use crate::model::transform::evenly;
 
 /// The variance of the k-th factor falls as k to the power of minus this.
-const DECAY: f64 = 1.4;
+const DECAY: f64 = 1.5;
 /// Weaker factors than these are more than `compare` can learn, and count as each gene's own variation.
 const FACTORS: usize = 48;
 /// The directions within and between subjects that are looked at. `compare` uses no more.

@@ -2,6 +2,7 @@
 
 use std::sync::OnceLock;
 
+use nalgebra::DVector;
 use rayon::prelude::*;
 
 use super::layout::{Groups, Layout};
@@ -9,7 +10,7 @@ use super::panel::{Panel, column};
 use super::{Checks, Flag, listed};
 use crate::base::error::message;
 use crate::math::dense::{cross, row_squares};
-use crate::math::order::{median, quantile};
+use crate::math::order::{ascending, median, quantile};
 use crate::model::transform::evenly;
 
 /// Fewer genes cannot tell a copy from a small table that was typed by hand.
@@ -30,6 +31,8 @@ const RESEQUENCED: f64 = 1.3;
 /// Replicates count as one individual if the others differ this many times as much, and by this margin.
 const TIMES_AS_MUCH: f64 = 6.0;
 const MARGIN: f64 = 0.04;
+/// Or if they differ by counting noise alone, and the others by this many times the variance that it could hide.
+const TIMES_THE_EXCESS: f64 = 16.0;
 
 /// How two libraries differ.
 #[derive(Clone, Copy, Debug)]
@@ -219,7 +222,7 @@ pub(super) fn check(panel: &Panel, layout: &Layout, technical: bool, checks: &mu
         // Groups may differ in variance, so another group speaks only against mere counting noise.
         let own = among(a, b, columns);
         // Lanes of a shallow library are not much closer than other replicates, but have no excess at all.
-        let is_beyond = |usual: Usual| usual.exceeds_counting(pair, TIMES_AS_MUCH.powi(2));
+        let is_beyond = |usual: Usual| usual.exceeds_counting(pair, TIMES_THE_EXCESS);
         let shows_lanes = |usual: Usual| is_beyond(usual) && is_beyond(usual.scaled(unshared(a)));
         if pair.noise_ratio < RESEQUENCED
             && !individuals.share(a, b)
@@ -281,24 +284,36 @@ pub(super) fn check(panel: &Panel, layout: &Layout, technical: bool, checks: &mu
 }
 
 /// The sample that lies nearest to each.
+///
+/// Alike samples lie close along any axis, so in a large study only a window along one is searched.
 fn nearest_neighbours(panel: &Panel) -> Vec<usize> {
     const PART: usize = 48;
+    const WINDOW: usize = 512;
     let mut sketch = panel.logs.rows(0, SKETCH.min(panel.genes())).into_owned();
     sketch.column_iter_mut().for_each(|mut sample| sample.add_scalar_mut(-sample.mean()));
     let (samples, ones) = (sketch.ncols(), vec![1.0; sketch.nrows()]);
+    // Two steps of power iteration come near enough to the first principal axis.
+    let step = |axis| &sketch * sketch.tr_mul(&axis);
+    let axis = step(step(DVector::from_fn(sketch.nrows(), |gene, _| f64::from(gene == 0))));
+    let order = ascending(sketch.tr_mul(&axis).as_slice());
+    let sketch = sketch.select_columns(&order);
     let squares = row_squares(&sketch.transpose());
     let part = |first: usize| {
         let some = sketch.columns(first, PART.min(samples - first)).into_owned();
-        let products = cross(&sketch, &some, &ones);
+        let window = first.saturating_sub(WINDOW)..(first + PART + WINDOW).min(samples);
+        let products = cross(&sketch.columns_range(window.clone()).into_owned(), &some, &ones);
         let nearest = |own: usize| {
-            let distances = squares
-                .iter()
+            let others = window
+                .clone()
                 .zip(column(&products, own))
-                .map(|(square, product)| square - 2.0 * product);
-            let others = distances.enumerate().filter(|&(other, _)| other != first + own);
-            others.min_by(|a, b| a.1.total_cmp(&b.1)).map_or(0, |(other, _)| other)
+                .filter(|&(other, _)| other != first + own);
+            let distances = others.map(|(other, product)| (other, squares[other] - 2.0 * product));
+            distances.min_by(|a, b| a.1.total_cmp(&b.1)).map_or(0, |(other, _)| order[other])
         };
         (0..some.ncols()).map(nearest).collect::<Vec<_>>()
     };
-    (0..samples).into_par_iter().step_by(PART).flat_map_iter(part).collect()
+    let found: Vec<_> = (0..samples).into_par_iter().step_by(PART).flat_map_iter(part).collect();
+    let mut neighbours = vec![0; samples];
+    order.iter().zip(found).for_each(|(&sample, nearest)| neighbours[sample] = nearest);
+    neighbours
 }

@@ -86,13 +86,7 @@ struct Checks {
 
 impl Checks {
     /// Runs every check that needs no question. `technical` says that replicates may be one library.
-    fn run(
-        study: &Study,
-        reads: &[f64],
-        panel: &Panel,
-        layout: &Layout,
-        technical: bool,
-    ) -> Result<Self> {
+    fn run(study: &Study, reads: &[f64], panel: &Panel, layout: &Layout, technical: bool) -> Self {
         let mut checks = Self {
             flags: vec![BTreeMap::new(); reads.len()],
             scatter: vec![f64::NAN; reads.len()],
@@ -119,11 +113,11 @@ impl Checks {
             ));
         }
         if !technical {
-            checks.unused = unused::scan(panel, layout, &mut checks)?;
+            checks.unused = unused::scan(panel, layout, &mut checks);
         }
         copies::check(panel, layout, technical, &mut checks);
         sex::check(&study.counts, reads, layout, &mut checks);
-        Ok(checks)
+        checks
     }
 
     fn flag(&mut self, sample: usize, flag: Flag, better: &str) {
@@ -169,7 +163,7 @@ pub(crate) fn check_samples(
     let layout = Layout::new(&study.sheet, &terms, asked, &options.question.contrast)?;
     let panel = Panel::new(&study.counts, sizes, rows, SCREEN_GENES)?;
     let technical = !matches!(options.method(), Method::Nb | Method::Bayes);
-    let checks = Checks::run(study, reads, &panel, &layout, technical)?;
+    let checks = Checks::run(study, reads, &panel, &layout, technical);
     match checks.objections.first() {
         Some(Message { text, options: named }) if !technical && !options.assume_independent => {
             let mut refusal = message!(

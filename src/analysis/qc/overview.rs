@@ -117,7 +117,7 @@ pub fn qc(study: &Study, options: &QcOptions, progress: &Progress) -> Result<Qc>
 
     progress.stage("Checking samples", counts.width());
     let panel = Panel::new(&study.counts, &sizes, &rows, GENES)?;
-    let mut checks = Checks::run(study, &reads, &panel, &layout, false)?;
+    let mut checks = Checks::run(study, &reads, &panel, &layout, false);
     checks.notes.extend(inferred);
     if layout.replicates.members.len() > 1 {
         checks.notes.extend(advice(&checks.unused, &[]));

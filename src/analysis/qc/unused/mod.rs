@@ -8,10 +8,9 @@ mod repeats;
 use effect::{Effect, Residuals};
 use repeats::{Repeats, Sharing};
 
-use super::Checks;
 use super::layout::{Groups, Layout};
 use super::panel::Panel;
-use crate::Result;
+use super::{Checks, listed};
 use crate::base::error::{message, quoted};
 use crate::base::notes::Notes;
 use crate::study::numbers;
@@ -45,11 +44,7 @@ impl UnusedColumn {
 }
 
 /// Looks through the unused columns, and objects to those that show replicates not to be independent.
-pub(super) fn scan(
-    panel: &Panel,
-    layout: &Layout,
-    checks: &mut Checks,
-) -> Result<Vec<UnusedColumn>> {
+pub(super) fn scan(panel: &Panel, layout: &Layout, checks: &mut Checks) -> Vec<UnusedColumn> {
     let (table, roles) = (layout.sheet.to_table(), layout.terms.roles());
     let labelled = |name| {
         let cells = table.text(name)?;
@@ -62,13 +57,17 @@ pub(super) fn scan(
     let names = layout.sheet.names().filter(|name| roles.columns().all(|own| own != name));
     let columns: Vec<_> = names.filter_map(labelled).collect();
     if columns.is_empty() {
-        return Ok(Vec::new());
+        return Vec::new();
     }
-    let residuals = Residuals::new(panel, layout, columns.len())?;
+    let residuals = Residuals::new(panel, layout, columns.len()).inspect_err(|reason| {
+        checks
+            .notes
+            .state(format!("What the unused columns explain was not measured, because {reason}."));
+    });
     let repeats = Repeats::new(panel, layout, &columns);
     let examine = |(name, labels): &(&str, Groups)| UnusedColumn {
         name: (*name).to_owned(),
-        effect: residuals.effect(layout.sheet, name),
+        effect: residuals.as_ref().ok().and_then(|own| own.effect(layout.sheet, name)),
         tested_groups: layout
             .conditions
             .iter()
@@ -80,7 +79,7 @@ pub(super) fn scan(
     };
     let columns: Vec<_> = columns.iter().map(examine).collect();
     object(&columns, layout, checks);
-    Ok(columns)
+    columns
 }
 
 fn object(columns: &[UnusedColumn], layout: &Layout, checks: &mut Checks) {
@@ -130,17 +129,19 @@ pub(crate) fn advice(columns: &[UnusedColumn], named: &[&str]) -> Notes {
         columns.clone().filter_map(|column| Some((column, column.large_share()?))).collect();
     large.sort_by(|a, b| b.1.total_cmp(&a.1).then(a.0.name.cmp(&b.0.name)));
     let is_pairs = |column: &UnusedColumn| matches!(column.sharing, Sharing::Pairs { .. });
+    let option = |column: &UnusedColumn| {
+        format!("{} {}", if is_pairs(column) { "--pair" } else { "--covariate" }, column.name)
+    };
     if let [(column, share), others @ ..] = &large[..] {
         let name = &column.name;
         let remedy = match is_pairs(column) {
-            true => format!("If it names individuals or blocks, add --pair {name}"),
-            false => format!("Unless the treatment itself changes it, add --covariate {name}"),
+            true => format!("If it names individuals or blocks, add {}", option(column)),
+            false => format!("Unless the treatment itself changes it, add {}", option(column)),
         };
-        let others = match others {
-            [] => String::new(),
-            _ => format!(
-                " Much is also explained by {}.",
-                quoted(others.iter().map(|own| &own.0.name))
+        let others = match listed(others.iter().map(|(own, _)| option(own))) {
+            none if none.is_empty() => none,
+            options => format!(
+                " Other columns also explain much, perhaps of the same variation: {options}."
             ),
         };
         notes.warn(format!(
