@@ -255,4 +255,4 @@ def test_a_screen_gets_one_warning_and_no_refits():
     results = rd.compare(frame(draw(rng, means, 0.02)), samples, **QUESTION, each_target=True)
     said = [results[label].summary["warnings"] for label in results]
     assert len({text for own in said for text in own if "--covariate plate" in text}) == 1
-    assert not any(results[label].summary["fit"]["omitted_columns"] for label in results)
+    assert not any(results[label].summary["fit"].get("omitted_columns") for label in results)

@@ -32,8 +32,8 @@ def test_the_prediction_matches_studies_drawn_from_the_truth(paired, depth):
 
 
 def test_power_rises_with_replicates_and_depth():
-    plans = power(replicates=[8, 3], depths=[1, 0.2])
-    assert plans.table.select("depth", "replicates").rows() == [(0.2, 3), (0.2, 8), (1, 3), (1, 8)]
+    plans = power(replicates=[8, 5], depths=[1, 0.2])
+    assert plans.table.select("depth", "replicates").rows() == [(0.2, 5), (0.2, 8), (1, 5), (1, 8)]
     shares = plans.table["power"].to_numpy().reshape(2, 2)
     assert (np.diff(shares, axis=0) > 0).all()
     assert (np.diff(shares, axis=1) > 0).all()
@@ -46,7 +46,7 @@ def test_power_rises_with_replicates_and_depth():
     ids=str,
 )
 def test_options_out_of_range_are_named(options):
-    with pytest.raises(rd.InputError, match=f"--{next(iter(options))}"):
+    with pytest.raises(rd.InputError, match=f"{next(iter(options))}="):
         power(**options)
 
 
