@@ -105,7 +105,8 @@ def test_the_prediction_allows_for_hidden_factors(variances):
     called = [two_groups(hidden(10, effect)).table["significant"] for _ in range(3)]
     found = np.mean([own.filter(effect[:, 0] != 0).mean() for own in called])
     plans = rd.power(frame(hidden(5)), sheet(10), **QUESTION, replicates=10, lfc=0.4)
-    assert plans.table["power"].item() == pytest.approx(found, abs=0.12)
+    # Two factors that hold most of the variance make the prediction too low, as the manual says.
+    assert -(0.2 if len(variances) == 2 else 0.12) < plans.table["power"].item() - found < 0.12
 
 
 def test_a_depth_that_leaves_nothing_to_test_is_named():
