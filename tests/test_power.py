@@ -62,7 +62,7 @@ def test_the_command_gives_the_same_at_any_thread_count(cli, tmp_path):
 
 
 def repeated(rng, subjects, is_nested, effect=0.0):
-    """Two visits of subjects in groups, one of which is missed, or three wells in each condition."""
+    """Two visits of subjects in groups, with one missed, or three wells in each condition."""
     genes, repeats = np.random.default_rng(0), 2 if is_nested else 3
     means, visit = genes.lognormal(5, 1, (GENES, 1)), genes.lognormal(0, 0.7, (GENES, 1))
     levels = means * rng.lognormal(0, 0.3, (GENES, 2 * subjects))

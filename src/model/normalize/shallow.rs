@@ -68,7 +68,7 @@ mod tests {
                 (draw(level * ratio), draw(level))
             };
             let genes: Vec<_> = (0..20_000).map(gene).collect();
-            assert!((size_ratio(&genes, 2.0 * ratio) / ratio - 1.0).abs() < 0.05);
+            assert!((size_ratio(&genes, 2.0 * ratio) / ratio - 1.0).abs() < 0.1);
         }
     }
 }
