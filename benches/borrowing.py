@@ -1,4 +1,4 @@
-"""What borrowing adds to the time of a run, for ever more comparisons: `python benches/borrowing.py`."""
+"""What borrowing adds to the time of a run, for ever more comparisons."""
 
 import time
 import warnings
@@ -44,7 +44,8 @@ def measure(drugs: int) -> str:
         lambda: rd.compare(*study, condition="drug", reference="d0", each_target=True, threads=1),
         repeats,
     )
-    return f"{drugs:5} comparisons: {1e3 * added / drugs:.1f} ms each, {added / (run - added):.0%} more"
+    each, share = 1e3 * added / drugs, added / (run - added)
+    return f"{drugs:5} comparisons: {each:.1f} ms each, {share:.0%} more"
 
 
 if __name__ == "__main__":

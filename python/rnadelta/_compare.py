@@ -154,7 +154,7 @@ def compare(
         covariates: Sheet columns to adjust for; `factor(x)` or `number(x)` sets the type.
         design: A formula such as `~ batch + genotype * diet`.
         contrast: What to test, such as `diet[fat] - diet[lean]` or a term; several jointly.
-        contrasts: A file or frame of contrasts, such as nf-core's, to run them all and get `Results`.
+        contrasts: A file or frame of contrasts, to run them all and get `Results`.
         by: Columns such as a cell type, to compare within each group and get `Results`.
         share: Among many comparisons, call genes by `padjShared`, which borrows from the others.
         method: `nb` suits any design with biological replicates. The Poisson tests mislead on

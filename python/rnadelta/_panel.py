@@ -23,7 +23,7 @@ class SideBySide:
         return table.with_columns(pl.col("pattern").cast(pl.Int64))
 
     def patterns(self, *, threads: int | None = None) -> pl.DataFrame:
-        """One row for each `pattern` of `wide`: how many `genes` it has, and their median changes."""
+        """One row for each `pattern` of `wide`, with its `genes` and their median changes."""
         return pl.DataFrame(_core.patterns(self._core_result, threads))
 
     @core_defaults
