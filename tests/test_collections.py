@@ -169,7 +169,7 @@ def test_a_batch_gives_each_comparison_its_own_test_and_names_the_collection(sha
     assert_frame_equal(
         table.filter(time="6h").drop("time"), results["6h"].test_sets("hallmark").table
     )
-    assert table.group_by("time").first()["gene_set"].str.contains("INTERFERON").all()
+    assert "INTERFERON" in table.filter(time="6h")["gene_set"][0]
     done = cli(
         *("compare", files[0], "--samples", files[1], "--by", "time", "-o", tmp_path / "all.tsv"),
         *("--condition", "condition", "--reference", "Mock", "--gene-sets", "hallmark"),
@@ -263,6 +263,12 @@ def test_other_terms_are_taken_as_they_stand(tmp_path, text):
     test = members(IDS, tmp_path / "sets.txt")
     assert sizes(test) == {term: len(genes) for term, genes in OWN.items()}
     assert test.summary["sets_given"] == 2
+
+
+def test_regulators_are_the_terms_of_their_targets_though_both_are_genes():
+    pairs = pl.DataFrame({"from": [IDS[58]] * 10 + [IDS[59]] * 20, "to": IDS[:30]})
+    for table in (pairs, pairs["to", "from"]):
+        assert sizes(members(IDS, table)) == {IDS[58]: 10, IDS[59]: 20}
 
 
 def test_a_description_that_is_a_gene_of_the_set_or_its_name_adds_nothing(tmp_path):

@@ -118,18 +118,21 @@ struct GeneColumn<'c> {
     column: usize,
     separators: &'static [char],
     lookup: Lookup<'c>,
-    /// The share of its ids that the results have.
-    share: f64,
+    /// How many different genes of the results its sampled cells hold.
+    found: usize,
 }
 
 impl<'c> GeneColumn<'c> {
-    /// The first column that matches clearly better than those before it.
+    /// The first column that holds clearly more different genes than those before it.
+    ///
+    /// Terms may be genes too, as regulators are, and a code or a number may look like one, but they are fewer.
     fn find(rows: &Rows, columns: &'c [IdColumn<'c>]) -> Option<Self> {
         let reading = |column: usize, separators: &'static [char]| {
             let ids = rows.column(column).flat_map(|cell| items(cell, separators)).map(GeneSet::id);
-            let ids = Vec::from_iter(ids.take(SAMPLE));
+            let mut seen = HashSet::new();
+            let ids = Vec::from_iter(ids.filter(|id| seen.insert(*id)).take(SAMPLE));
             let (lookup, found) = Lookup::best(columns, &ids);
-            (found, Self { column, separators, lookup, share: found as f64 / ids.len() as f64 })
+            Self { column, separators, lookup, found }
         };
         let best_reading = |column: usize| {
             let is_used = |signs: &&[char]| {
@@ -137,16 +140,11 @@ impl<'c> GeneColumn<'c> {
             };
             let readings =
                 GENE_SEPARATORS.into_iter().filter(is_used).map(|signs| reading(column, signs));
-            readings.rev().max_by_key(|(found, _)| *found).filter(|(found, _)| *found > 0)
+            readings.rev().max_by_key(|own| own.found).filter(|own| own.found > 0)
         };
-        // A column of one value, such as the species' number, may be some gene's Entrez id.
-        let varies = |&column: &usize| {
-            rows.all.len() == 1
-                || rows.column(column).any(|cell| Some(cell) != rows.column(column).last())
-        };
-        let candidates =
-            (0..rows.width).filter(varies).filter_map(best_reading).map(|(_, own)| own);
-        candidates.reduce(|best, other| if other.share > 1.1 * best.share { other } else { best })
+        let candidates = (0..rows.width).filter_map(best_reading);
+        candidates
+            .reduce(|best, other| if 9 * other.found > 10 * best.found { other } else { best })
     }
 
     fn genes<'t>(&self, row: &'t str) -> impl Iterator<Item = &'t str> + Clone {
