@@ -55,7 +55,7 @@ impl<'a> Mixture<'a> {
     /// The weight of each of these genes in one member, on the side that its score is on. Over both
     /// sides and all genes they average one, and they owe nothing to an unchanged gene's own score.
     ///
-    /// `threshold` is the score from which the member calls genes.
+    /// `threshold` is the score that the weights aim at.
     pub fn weights(&self, member: usize, threshold: f64, genes: &[usize]) -> Vec<f64> {
         let (own, size) = (self.scores[member], self.scores.len());
         // The others' scores less what they share with the member's error, and last the member's own.

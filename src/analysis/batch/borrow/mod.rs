@@ -30,6 +30,9 @@ const LARGEST_WEIGHED: f64 = 0.1;
 const EVEN_SHARE: f64 = 0.1;
 /// Weights aim at the threshold of at least this many calls, since borrowing will add to a short list.
 const FEWEST_CALLS: usize = 30;
+/// And this many standard errors past it. Nearer, a slightly wrong correlation of the errors draws weight
+/// to unchanged genes.
+const MARGIN: f64 = 0.5;
 
 const METHODS: &str = "For these calls, each gene's p-value was first weighted (Genovese et al. 2006) by what the \
     other comparisons predict of its direction and size, under a mixture of multivariate normal distributions \
@@ -105,7 +108,7 @@ fn loans(panel: &Panel, progress: &Progress) -> Result<Vec<Loan>> {
             Vec::from_iter((0..p_values.len()).filter(|&row| p_values[row] <= LARGEST_WEIGHED));
         let genes = Vec::from_iter(rows.iter().map(|&row| panel.gene(borrower, row)));
         let called = calls[own].max(FEWEST_CALLS) as f64 / results[own].summary.genes.tested as f64;
-        let threshold = -normal::quantile(DEFAULT_FDR * called.min(1.0) / 2.0);
+        let threshold = MARGIN - normal::quantile(DEFAULT_FDR * called.min(1.0) / 2.0);
         let member = circle.partition_point(|&member| member < own);
         let weights = mixtures[places[index]].weights(member, threshold, &genes);
         for (row, weight) in rows.into_iter().zip(weights) {

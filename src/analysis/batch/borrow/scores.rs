@@ -30,8 +30,8 @@ impl Scores {
     /// The correlation of an unchanged gene's two scores, given what the design makes `expected`.
     ///
     /// Comparisons also err together where they have the same individuals, or by the luck of a hidden
-    /// factor. Real changes can add no more to the covariance of the bulks than to their mean variance, so
-    /// the bulks set bounds on it: tight ones where few genes change, and none where most do.
+    /// factor. Real changes add at most the geometric mean of what they add to the two variances, so the
+    /// bulks set bounds on it: tight ones where either has few changes, and none where most genes change in both.
     pub fn null_correlation(&self, other: &Self, expected: f64) -> f64 {
         let [(sums, genes), (differences, _)] = [1.0, -1.0].map(|sign| {
             let (own, theirs) = (FRAC_1_SQRT_2 / self.spread, sign * FRAC_1_SQRT_2 / other.spread);
@@ -40,7 +40,8 @@ impl Scores {
         let correlation =
             (sums.powi(2) - differences.powi(2)) / (sums.powi(2) + differences.powi(2));
         let (own, theirs) = (self.spread.max(1.0), other.spread.max(1.0));
-        let room = (own * own + theirs * theirs) / 2.0 - 1.0 + CORRELATION_ERROR / genes.sqrt();
+        let room =
+            ((own * own - 1.0) * (theirs * theirs - 1.0)).sqrt() + CORRELATION_ERROR / genes.sqrt();
         let covariance = correlation * own * theirs;
         expected.clamp(covariance - room, covariance + room)
     }
