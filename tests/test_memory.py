@@ -34,10 +34,17 @@ def test_large_input_on_a_pipe_with_little_memory(binary, rows, message):
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux limits the address space")
-def test_a_small_run_asks_for_little(binary, tmp_path):
-    rd.simulate(genes=30_000, replicates=6, output_dir=tmp_path)
-    command = [binary, "normalize", "counts.tsv", "--threads", "2", "-o", "out.tsv"]
-    subprocess.run(command, cwd=tmp_path, preexec_fn=within(300), check=True)
+def test_a_run_under_any_limit_ends_cleanly(binary, tmp_path):
+    rd.simulate(genes=30_000, replicates=25, output_dir=tmp_path)
+    command = [binary, "normalize", "counts.tsv", "--factors", "--threads", "2"]
+    for megabytes in range(120, 300, 12):
+        done = subprocess.run(
+            command, cwd=tmp_path, capture_output=True, preexec_fn=within(megabytes), check=False
+        )
+        if done.returncode == 0:
+            return
+        assert (done.returncode, b"not enough memory" in done.stderr) == (1, True), megabytes
+    pytest.fail("a small run needs over 300 MB")
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux limits the address space")

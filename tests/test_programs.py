@@ -251,7 +251,7 @@ def test_an_infinite_covariate_is_named():
         (None, "~ 0 + genotype * flag", "genotypeWT - genotypeKO + genotypeWT.flagTRUE"),
     ],
 )
-def test_a_formula_of_r_has_limmas_coefficient(cases, rscript, tmp_path, name, formula, expression):
+def test_a_formula_of_r_has_edgers_coefficient(cases, rscript, tmp_path, name, formula, expression):
     counts, sheet = cases / "r_formulas/f_counts.tsv", cases / "r_formulas/f_sheet.csv"
     code = f"""
         y <- calcNormFactors(DGEList(read.delim("{counts}", row.names = 1)))
@@ -259,14 +259,14 @@ def test_a_formula_of_r_has_limmas_coefficient(cases, rscript, tmp_path, name, f
         design <- model.matrix({formula}, sheet)
         colnames(design) <- make.names(colnames(design))
         contrast <- makeContrasts({expression}, levels = design)
-        fit <- contrasts.fit(lmFit(voom(y, design), design), contrast)
-        cat(fit$coefficients)
+        test <- glmLRT(glmFit(y, design, dispersion = 0.05, prior.count = 0), contrast = contrast)
+        cat(test$table$logFC)
     """
     theirs = np.array(rscript(code, "edgeR").split(), float)
     asked = {"id": ["x"], "formula": [formula], "make_contrasts_str": [expression]}
     asked = cases / f"r_formulas/f_{name}.yaml" if name else asked
-    ours = rd.compare(counts, sheet, contrasts=asked, hidden_variation="off").table
-    assert np.nanquantile(abs(ours["log2FoldChange"].to_numpy() - theirs), 0.9) < 0.06
+    ours = rd.compare(counts, sheet, contrasts=asked, dispersion=0.05).table
+    assert np.nanquantile(abs(ours["log2FoldChange"].to_numpy() - theirs), 0.97) < 0.02
 
 
 def test_levels_that_differ_only_in_signs_are_not_guessed(cases):

@@ -17,6 +17,9 @@ use std::ffi::OsString;
 
 use pyo3::prelude::*;
 
+#[global_allocator]
+static ALLOCATOR: rnadelta::base::Allocator = rnadelta::base::Allocator;
+
 #[pymodule]
 fn _core(module: &Bound<PyModule>) -> PyResult<()> {
     module.add("VERSION", rnadelta::VERSION)?;

@@ -1,5 +1,6 @@
 //! What every layer stands on: errors, notes, progress, matrices, tables and texts.
 
+mod allocator;
 mod choice;
 pub mod error;
 pub(crate) mod folders;
@@ -12,6 +13,7 @@ pub mod runtime;
 mod table;
 mod texts;
 
+pub use allocator::Allocator;
 pub use choice::Choice;
 pub(crate) use choice::choice;
 pub(crate) use lists::{group, pick};

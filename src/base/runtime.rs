@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use crate::base::error::message;
 use crate::base::error::misuse;
-use crate::base::{group, pick};
+use crate::base::{allocator, group, pick};
 use crate::{Error, Result};
 
 const POLL_INTERVAL: Duration = Duration::from_millis(40);
@@ -34,10 +34,10 @@ impl Progress {
         self.done.store(0, Relaxed);
     }
 
-    /// Counts finished steps, and fails once the user has interrupted the job.
+    /// Counts finished steps, and fails once the user has interrupted the job or memory has run out.
     pub fn advance(&self, steps: usize) -> Result<()> {
         self.done.fetch_add(steps as u64, Relaxed);
-        if self.cancelled.load(Relaxed) { Err(Error::Interrupted) } else { Ok(()) }
+        if self.cancelled.load(Relaxed) { Err(Error::Interrupted) } else { allocator::check() }
     }
 
     /// For one of many parts that run at once: it moves no bar and warns nobody, but stops with the whole.
@@ -90,6 +90,7 @@ pub fn run<T: Send>(
             misuse!([THREADS], "{THREADS} must be between 1 and {MOST_THREADS}, not {threads}")
         }
     };
+    allocator::prepare()?;
     let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build().map_err(|error| {
         Error::Usage(message!(
             [THREADS],

@@ -147,6 +147,14 @@ impl Table {
         }
     }
 
+    /// The text columns with their names, in order.
+    pub fn texts(&self) -> impl Iterator<Item = (&str, &Texts)> + Clone {
+        self.columns.iter().filter_map(|(name, column)| match column {
+            Column::Text(cells) => Some((name.as_str(), cells)),
+            _ => None,
+        })
+    }
+
     /// The true-or-false column of this name.
     pub fn flags(&self, name: &str) -> Option<&[bool]> {
         match self.column(name)? {

@@ -54,14 +54,8 @@ impl Groups {
             Contents::Long(long) if columns(&long, by).is_some() => split_rows(reading, long, by)?,
             Contents::Sums(found, plan) => {
                 let (labels, rows) = split_sheet(&plan.sheet, by)?;
-                (
-                    labels,
-                    Members::Sums(
-                        reading.finish(found, None, Notes::default())?.into(),
-                        plan,
-                        rows,
-                    ),
-                )
+                let study = reading.finish(found, None, Notes::default())?;
+                (labels, Members::Sums(study.into(), plan, rows))
             }
             contents => {
                 let study = reading.whole(contents, progress)?;
@@ -147,10 +141,8 @@ fn without_empty_samples(mut study: Study) -> Result<Study> {
 fn columns<'a>(long: &'a Long, by: &[String]) -> Option<Vec<&'a Labels>> {
     let find =
         |name: &String| headings::position(long.others.iter().map(|(own, _)| own.as_str()), name);
-    by.iter()
-        .map(|name| Some(&long.others[find(name)?].1))
-        .collect::<Option<_>>()
-        .filter(|_| !by.is_empty())
+    let column = |name| Some(&long.others[find(name)?].1);
+    (!by.is_empty()).then(|| by.iter().map(column).collect())?
 }
 
 fn split_rows(reading: Reading, long: Long, by: &[String]) -> Result<Split<Members>> {
@@ -176,10 +168,8 @@ fn split_rows(reading: Reading, long: Long, by: &[String]) -> Result<Split<Membe
     let (firsts, places) = joined.number(runs.iter().map(|run| run.start));
     let mut rows = vec![Vec::new(); firsts.len()];
     places.into_iter().zip(runs).for_each(|(place, run)| rows[place as usize].push(run));
-    let labels = firsts
-        .iter()
-        .map(|&row| columns.iter().map(|labels| label(labels.get(row))).collect())
-        .collect();
+    let values = |&row: &u32| columns.iter().map(|labels| label(labels.get(row))).collect();
+    let labels = firsts.iter().map(values).collect();
     Ok((labels, Members::Long(reading.into(), long, rows)))
 }
 

@@ -33,7 +33,7 @@ impl Annotation {
     pub fn attach(&self, ids: &Texts, counts: &mut Counts, notes: &mut Notes) -> Result<()> {
         let name = &self.name;
         let table = self.with_headings(ids);
-        let columns: Vec<_> = texts(&table).collect();
+        let columns: Vec<_> = table.texts().collect();
         if columns.len() < 2 || table.height() == 0 {
             refuse!(
                 "{name} needs a row for each gene, with its id and its name or other descriptions"
@@ -99,25 +99,18 @@ impl Annotation {
 
     /// A table without headings, such as 10x's features, has a gene in their place, and names second.
     fn with_headings(&self, ids: &Texts) -> Table {
-        let first = texts(&self.table).next().map_or("", |(heading, _)| heading);
+        let first = self.table.texts().next().map_or("", |(heading, _)| heading);
         if self.is_gff
             || headings::is_annotation(first)
             || IdIndex::new(ids).rows(first, true).next().is_none()
         {
             return self.table.clone();
         }
-        texts(&self.table).enumerate().fold(Table::default(), |table, (index, (cell, cells))| {
+        self.table.texts().enumerate().fold(Table::default(), |table, (index, (cell, cells))| {
             let heading = ["gene_id", "gene_name"]
                 .get(index)
                 .map_or(format!("column_{}", index + 1), |name| name.to_string());
             table.with(heading, Texts::from_iter([cell].into_iter().chain(cells.iter())))
         })
     }
-}
-
-fn texts(table: &Table) -> impl Iterator<Item = (&str, &Texts)> {
-    table.columns().iter().filter_map(|(heading, column)| match column {
-        Column::Text(cells) => Some((heading.as_str(), cells)),
-        _ => None,
-    })
 }

@@ -57,11 +57,8 @@ pub(super) fn read(path: &Path, progress: &Progress) -> Result<Table> {
     if placed.is_empty() {
         refuse!("{name} describes no genes: no line has a gene_id, or is a gene with an ID");
     }
-    Ok(HEADINGS
-        .into_iter()
-        .zip(&columns)
-        .map(|(own, cells)| (own, merged(cells).pick(&placed)))
-        .collect())
+    let columns = columns.iter().map(|cells| merged(cells).pick(&placed));
+    Ok(HEADINGS.into_iter().zip(columns).collect())
 }
 
 /// A row for each run of lines about one gene, whose later lines may give its name or its product.
@@ -79,34 +76,18 @@ fn rows<'a>(features: &[Feature<'a>]) -> Vec<Row<'a>> {
         let Some(id) = id.or_else(|| get("product").and(get("Parent"))) else { continue };
         if is_gene || rows.last().is_none_or(|last| last[0] != id) {
             let biotype = get("gene_biotype").or(get("gene_type")).or(own("biotype"));
-            let chromosome = Some(feature.fields[0].into());
-            let cells = [
-                None,
-                own("ID"),
-                get("locus_tag"),
-                own("Name"),
-                entrez(feature),
-                None,
-                biotype,
-                None,
-                chromosome,
-            ];
-            let mut row = cells.map(|cell| cell.filter(|_| is_placed).unwrap_or_default());
-            row[0] = id.clone();
-            rows.push(row);
+            let keys =
+                [Some(id.clone()), own("ID"), get("locus_tag"), own("Name"), entrez(feature)];
+            let others = [None, biotype, None, is_placed.then(|| feature.fields[0].into())];
+            let mut cells = keys.into_iter().chain(others).map(Option::unwrap_or_default);
+            rows.push(std::array::from_fn(|_| cells.next().unwrap_or_default()));
         }
         let row = rows.last_mut().expect("the gene has a row");
         if row[NAME].is_empty() {
-            let names = [
-                get("gene_name"),
-                get("gene_symbol"),
-                own("Name"),
-                get("gene"),
-                own("locus"),
-                get("ref_gene_name"),
-            ];
+            let keys = ["gene_name", "gene_symbol", "Name", "gene", "locus", "ref_gene_name"];
+            let names = keys.into_iter().filter(|&key| is_gene || key != "Name").filter_map(get);
             // SGD and WormBase repeat the id as the `Name`.
-            let name = names.into_iter().flatten().min_by_key(|name| id.ends_with(&**name));
+            let name = names.min_by_key(|name| id.ends_with(&**name));
             row[NAME] = name.unwrap_or_default();
         }
         if row[DESCRIPTION].is_empty() {

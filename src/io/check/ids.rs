@@ -106,10 +106,8 @@ pub fn check(
             notes.warn("The rows that were summed are copies of each other, so their reads may count more than once.");
         }
         let places: Vec<_> = places.into_iter().map(Some).collect();
-        *counts = Counts {
-            annotation: counts.annotation.pick(&kept),
-            ..sum_rows(counts, genes.pick(&kept), &places)?
-        };
+        let summed = sum_rows(counts, genes.pick(&kept), &places)?;
+        *counts = Counts { annotation: counts.annotation.pick(&kept), ..summed };
     } else {
         refuse!(
             [SUM_DUPLICATES],
@@ -123,11 +121,8 @@ pub fn check(
 mod tests {
     #[test]
     fn dates_are_told_from_genes() {
-        assert!(
-            ["1-Mar", "Sep-02", "2024-03-01 00:00:00", "01/03/2024"]
-                .into_iter()
-                .all(super::is_date)
-        );
+        let dates = ["1-Mar", "Sep-02", "2024-03-01 00:00:00", "01/03/2024"];
+        assert!(dates.into_iter().all(super::is_date));
         assert!(!["SEPT2", "mir-1-2", "7-Sk", "Mar-123"].into_iter().any(super::is_date));
     }
 }

@@ -50,11 +50,8 @@ pub fn with_lists(matrix: &Path) -> Option<Vec<PathBuf>> {
         let names = ["", "_", "."].map(|joint| {
             ["tsv.gz", "tsv"].map(|ending| format!("{start}{joint}{kind}{end}.{ending}"))
         });
-        names
-            .as_flattened()
-            .iter()
-            .map(|name| matrix.with_file_name(name))
-            .find(|path| path.is_file())
+        let mut paths = names.as_flattened().iter().map(|name| matrix.with_file_name(name));
+        paths.find(|path| path.is_file())
     };
     Some(vec![matrix.into(), list("features").or_else(|| list("genes"))?, list("barcodes")?])
 }
@@ -74,11 +71,8 @@ impl Library {
         };
         let (genes, barcodes) = (read_text(genes)?, read_text(barcodes)?);
         let width = lines(&genes).map(|row| row.split('\t').count()).min().unwrap_or(1);
-        let column = |index| {
-            Texts::from_iter(
-                lines(&genes).filter_map(|row| Some(row.split('\t').nth(index)?.trim())),
-            )
-        };
+        let cells = |index| lines(&genes).filter_map(move |row| row.split('\t').nth(index));
+        let column = |index| Texts::from_iter(cells(index).map(str::trim));
         Ok(Self {
             name,
             genes: FEATURE_COLUMNS.into_iter().zip((0..width).map(column)).collect(),
@@ -146,10 +140,8 @@ impl Library {
                 Some((gene, cell, value)) => Ok(Entry { gene, cell, value }),
                 None => Err(damaged(name, format!("line {number} does not hold three numbers"))),
             };
-            lines
-                .filter(|(_, line)| !line.is_empty() && !line.starts_with('%'))
-                .map(entry)
-                .collect::<Result<Vec<_>>>()
+            let lines = lines.filter(|(_, line)| !line.is_empty() && !line.starts_with('%'));
+            lines.map(entry).collect::<Result<Vec<_>>>()
         };
         let first = blocks.read()?.map(|block| entries(&block)).transpose()?.unwrap_or_default();
         let (sizes, first) =

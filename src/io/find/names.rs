@@ -10,6 +10,8 @@ const ENDINGS: &str = "gz bgz bam sam cram txt tsv csv tab tabular dat out sf gc
                        rna_seq.augmented_star_gene";
 /// STAR appends these with nothing between.
 const STAR_ENDINGS: &[&str] = &["readspergene", "aligned"];
+/// Folders that stand for a step of a pipeline, not for a sample.
+pub const STEPS: [&str; 5] = ["outs", "count", "multi", "filtered", "raw"];
 const JOINTS: [char; 3] = ['.', '_', '-'];
 
 /// A file's name without what the pipeline added. Empty for `quant.sf` and its like.
@@ -61,8 +63,8 @@ pub fn repeated<S: AsRef<str>>(names: &[S]) -> Option<&str> {
     names.iter().map(AsRef::as_ref).find(|&name| !seen.insert(name))
 }
 
-/// A path without these folders, and without the first of these phrases that each part holds.
-pub fn without(path: &Path, folders: &[&str], phrases: &[&str]) -> String {
+/// A path without the folders of steps, and without the first of these phrases that each part holds.
+pub fn without(path: &Path, phrases: &[&str]) -> String {
     let own = |part: &str| match phrases.iter().find_map(|phrase| part.rsplit_once(phrase)) {
         Some((before, after)) => {
             [before.trim_end_matches(JOINTS), after].concat().trim_matches(JOINTS).to_owned()
@@ -70,7 +72,7 @@ pub fn without(path: &Path, folders: &[&str], phrases: &[&str]) -> String {
         None => part.to_owned(),
     };
     let parts = path.iter().map(|part| own(&part.to_string_lossy()));
-    let parts = parts.filter(|part| !part.is_empty() && !folders.contains(&part.as_str()));
+    let parts = parts.filter(|part| !part.is_empty() && !STEPS.contains(&part.as_str()));
     parts.collect::<std::path::PathBuf>().display().to_string()
 }
 

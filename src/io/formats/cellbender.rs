@@ -17,7 +17,7 @@ pub fn claim(path: &Path) -> Option<Claim> {
         .filter(|file| matrix_groups(file).is_ok_and(|all| !all.is_empty()))?;
     let (own, is_filtered) =
         stem.strip_suffix("_filtered").map_or((stem, false), |own| (own, true));
-    let sample = without(&path.with_file_name(own), &["outs", "count", "filtered", "raw"], &[]);
+    let sample = without(&path.with_file_name(own), &[]);
     let all_droplets = !is_filtered && file.has("droplet_latents");
     Some(Claim { all_droplets, ..Claim::new(path, sample, u8::from(!is_filtered)) })
 }

@@ -1,11 +1,13 @@
 //! Chooses the count files among those at the user's paths, and says which were passed over.
 
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use super::format::Claim;
 use super::list::{CELLS, TABLES};
 use crate::Result;
 use crate::base::error::{quoted, refuse};
+use crate::base::group;
 use crate::base::notes::Notes;
 use crate::io::find::folders::{file_name, files_at};
 use crate::io::options::ReadOptions;
@@ -45,13 +47,9 @@ pub fn choose(
         }
     }
     // A shell's `*` gives the lists of genes and barcodes too.
-    tables.retain(|table| {
-        !matrices.iter().flat_map(|claim| &claim.files).any(|own| own.contains(table))
-    });
-    if let [folder] = paths
-        && folder.is_dir()
-        && !tables.is_empty()
-    {
+    let taken: HashSet<_> = matrices.iter().flat_map(|claim| &claim.files).flatten().collect();
+    tables.retain(|table| !taken.contains(table));
+    if paths.len() == 1 && paths[0].is_dir() && !tables.is_empty() {
         notes.state(format!("Count files found in the folder: {}.", tables.len()));
     }
     Ok(CountFiles { tables, matrices: best_matrices(matrices, paths, notes)? })
@@ -64,27 +62,18 @@ fn best_tables(
     options: &ReadOptions,
     notes: &mut Notes,
 ) -> Result<Vec<PathBuf>> {
-    let name = |file| {
-        file_name(file).to_lowercase().trim_end_matches(".gz").trim_end_matches(".bgz").to_owned()
-    };
+    let name = |file| file_name(file).to_lowercase().replace(".bgz", "").replace(".gz", "");
     let mut named: Vec<_> = files.iter().map(|file| (name(file), file)).collect();
     named.retain(|(name, _)| !COMPANIONS.iter().any(|start| name.starts_with(start)));
     let format = |name: &str| {
-        TABLES
-            .iter()
-            .position(|format| (format.endings)(options).iter().any(|end| name.ends_with(end)))
+        let mut endings = TABLES.iter().map(|format| (format.endings)(options));
+        endings.position(|all| all.iter().any(|ending| name.ends_with(ending)))
     };
     let best = named.iter().filter_map(|(name, _)| format(name)).min();
-    let ends_alike = || {
-        named
-            .windows(2)
-            .all(|pair| Path::new(&pair[0].0).extension() == Path::new(&pair[1].0).extension())
-    };
-    if named.is_empty() || best.is_none() && !ends_alike() {
-        refuse!(
-            "the folder {} holds no count files that can be recognised; name the files themselves",
-            folder.display()
-        );
+    let (kinds, _) = group(named.iter().map(|(name, _)| Path::new(name).extension()));
+    if best.is_none() && kinds.len() != 1 {
+        let folder = folder.display();
+        refuse!("{folder} holds no count files that can be recognised; name the files themselves");
     }
     let (chosen, mut others): (Vec<_>, Vec<_>) =
         named.iter().partition(|(name, _)| format(name) == best);
@@ -136,17 +125,12 @@ fn best_matrices(mut all: Vec<Claim>, given: &[PathBuf], notes: &mut Notes) -> R
             "Of a sample's several matrices one was read, as '{read}' and not {others}."
         ));
     }
+    let [pools, bare] = [pools, bare].map(quoted);
     if !pools.is_empty() {
-        notes.state(format!(
-            "Each sample's own matrix was read, and not their pool: {}.",
-            quoted(pools)
-        ));
+        notes.state(format!("Each sample's own matrix was read, and not their pool: {pools}."));
     }
     if !bare.is_empty() {
-        notes.warn(format!(
-            "Not read, as no lists of genes and barcodes lie beside them: {}.",
-            quoted(bare)
-        ));
+        notes.warn(format!("Not read, as no lists of genes and barcodes lie beside them: {bare}."));
     }
     Ok(chosen)
 }
@@ -158,20 +142,16 @@ mod tests {
     #[test]
     fn each_sample_gets_its_best_matrix() {
         let claim = |path: &str| CELLS.iter().find_map(|claim| claim(path.as_ref())).unwrap();
-        for (paths, sample) in [
-            (["a/outs/filtered_feature_bc_matrix.h5", "a/outs/raw_feature_bc_matrix.h5"], "a"),
-            (["filtered_feature_bc_matrix_a.h5", "filtered_feature_bc_matrix_a/matrix.mtx"], "a"),
-            (
-                ["a/Solo.out/Gene/filtered/matrix.mtx", "a/Solo.out/GeneFull/filtered/matrix.mtx"],
-                "a",
-            ),
-            (["a/DGE_filtered/count_matrix.mtx", "a/DGE_unfiltered/count_matrix.mtx"], "a"),
+        for paths in [
+            ["a/outs/filtered_feature_bc_matrix.h5", "a/outs/raw_feature_bc_matrix.h5"],
+            ["filtered_feature_bc_matrix_a.h5", "filtered_feature_bc_matrix_a/matrix.mtx"],
+            ["a/Solo.out/Gene/filtered/matrix.mtx", "a/Solo.out/GeneFull/filtered/matrix.mtx"],
+            ["a/DGE_filtered/count_matrix.mtx", "a/DGE_unfiltered/count_matrix.mtx"],
         ] {
             let (given, mut notes) = (paths.map(PathBuf::from), Notes::default());
-            let chosen =
-                best_matrices(paths.into_iter().rev().map(claim).collect(), &given, &mut notes)
-                    .unwrap();
-            assert_eq!((chosen.len(), &chosen[0].path, &*chosen[0].sample), (1, &given[0], sample));
+            let claims = paths.into_iter().rev().map(claim).collect();
+            let chosen = best_matrices(claims, &given, &mut notes).unwrap();
+            assert_eq!((chosen.len(), &chosen[0].path, &*chosen[0].sample), (1, &given[0], "a"));
             assert_eq!(notes.facts.len(), 1);
         }
     }

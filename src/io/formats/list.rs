@@ -8,6 +8,7 @@ use crate::io::options::ReadOptions;
 
 pub const TABLES: &[TableFormat] = &[
     salmon::FORMAT,
+    salmon::GENES,
     kallisto::FORMAT,
     kallisto::HDF5,
     piscem::FORMAT,

@@ -11,25 +11,25 @@ use crate::io::find::names::without;
 use crate::study::headings::position;
 use crate::{Result, Table};
 
-const POOLS: [&str; 2] = ["all-sample", "all-well"];
+/// The folders that pool all samples, and those of a matrix.
+const PHRASES: [&str; 4] = ["all-sample", "all-well", "DGE_filtered", "DGE_unfiltered"];
 
 pub fn claim(path: &Path) -> Option<Claim> {
     let (stem, folder, files) = (market_stem(path)?, path.parent()?, files(path));
     let is_named = folder.ends_with("DGE_filtered") || folder.ends_with("DGE_unfiltered");
     (["count_matrix", "DGE"].contains(&&*stem) && (is_named || files[1].is_file())).then(|| Claim {
         all_droplets: folder.ends_with("DGE_unfiltered"),
-        is_pool: folder.parent().is_some_and(|own| POOLS.iter().any(|pool| own.ends_with(pool))),
+        is_pool: PHRASES[..2].iter().any(|pool| folder.with_file_name("").ends_with(pool)),
         files: Some(files.into()),
         open,
-        ..Claim::new(path, without(folder, &POOLS, &["DGE_filtered", "DGE_unfiltered"]), 0)
+        ..Claim::new(path, without(folder, &PHRASES), 0)
     })
 }
 
 fn files(matrix: &Path) -> [PathBuf; 3] {
-    let beside = |name| {
-        Some(matrix.with_file_name(format!("{name}.gz")))
-            .filter(|own| own.is_file())
-            .unwrap_or(matrix.with_file_name(name))
+    let beside = |name: &str| {
+        let [plain, packed] = ["", ".gz"].map(|end| matrix.with_file_name(format!("{name}{end}")));
+        if packed.is_file() { packed } else { plain }
     };
     [matrix.into(), beside("all_genes.csv"), beside("cell_metadata.csv")]
 }

@@ -11,3 +11,5 @@ pub const FORMAT: TableFormat = TableFormat {
         Ok(found.map(|found| Shape::Estimates(Estimates { of_genes, ..found })))
     },
 };
+
+pub const GENES: TableFormat = TableFormat { endings: |_| &["quant.genes.sf"], ..FORMAT };

@@ -16,6 +16,6 @@ pub fn claim(path: &Path) -> Option<Claim> {
         .iter()
         .position(|own| cells.parent().is_some_and(|feature| feature.ends_with(own)))?;
     let rank = rank + FEATURES.len() * usize::from(stem != "matrix");
-    let sample = without(cells.parent()?.parent()?, &[], &["Solo.out"]);
+    let sample = without(cells.parent()?.parent()?, &["Solo.out"]);
     Some(Claim { all_droplets: file_name(cells) == "raw", ..Claim::new(path, sample, rank as u8) })
 }

@@ -85,10 +85,8 @@ impl<'a> Files<'a> {
             Ok::<_, Error>(Part { name, columns, totals, values: summed.unwrap_or(Ok(values))? })
         };
         let mut parts = vec![part(name.clone(), samples, values)?];
-        limits::CELLS.check(
-            "the set of files",
-            parts[0].values.values().len().saturating_mul(rest.len() + 1),
-        )?;
+        let cells = parts[0].values.values().len().saturating_mul(rest.len() + 1);
+        limits::CELLS.check("the set of files", cells)?;
         let read = |path| {
             let Files { first: mut input, shape: own, .. } =
                 Files::open(std::slice::from_ref(path), reader)?;
@@ -108,16 +106,13 @@ impl<'a> Files<'a> {
             }
             Ok((part(other, counts.samples, counts.values)?, notes.warnings))
         };
+        let keep = |(part, warnings): (Part, Vec<String>)| {
+            parts.push(part);
+            notes.warnings.extend(warnings);
+            reader.progress.advance(1)
+        };
         let mut paths = rest.iter();
-        in_order(
-            || Ok(paths.next()),
-            read,
-            |(part, warnings)| {
-                parts.push(part);
-                notes.warnings.extend(warnings);
-                reader.progress.advance(1)
-            },
-        )?;
+        in_order(|| Ok(paths.next()), read, keep)?;
 
         let column = match &shape {
             Shape::Stranded { chosen, .. } => {
@@ -137,11 +132,8 @@ impl<'a> Files<'a> {
             Shape::Stranded { .. } => {}
             _ => notes.state(format!("Joined {} files by gene id.", parts.len())),
         }
-        Ok((
-            counts,
-            widths,
-            if let Shape::Long(_) = shape { Shape::Wide(Wide::default()) } else { shape },
-        ))
+        let shape = if let Shape::Long(_) = shape { Shape::Wide(Wide::default()) } else { shape };
+        Ok((counts, widths, shape))
     }
 }
 
@@ -191,10 +183,9 @@ pub(super) fn align(
         );
     }
     Matrix::try_from_rows(ids.len(), counts.values.width(), |row, cells| {
-        theirs
-            .get(&ids[row])
-            .into_iter()
-            .for_each(|&own| cells.copy_from_slice(counts.values.row(own)));
+        if let Some(&own) = theirs.get(&ids[row]) {
+            cells.copy_from_slice(counts.values.row(own));
+        }
     })
 }
 

@@ -17,7 +17,7 @@ use crate::io::limits;
 use crate::io::options::ReadOptions;
 use crate::study::genes::name_column;
 use crate::study::{Sheet, label};
-use crate::{Result, Table};
+use crate::{Result, Table, Texts};
 
 /// Fewer rows than this are samples.
 const FEWEST_CELLS: usize = 40;
@@ -43,49 +43,39 @@ pub fn read(
         cells.set(column, move || data.column(Axis::Obs, index));
     }
     let refusal = |fault: Fault| {
-        let nowhere =
-            || message!("No other layer holds them either; save it again with the raw counts");
-        fault.refusal(
-            &format!("'{layer}' of {name}"),
-            other_layers(data, options).unwrap_or_else(nowhere),
-        )
+        let nowhere = "No other layer holds them either; save it again with the raw counts";
+        let advice = other_layers(data, options).unwrap_or(message!("{nowhere}"));
+        fault.refusal(&format!("'{layer}' of {name}"), advice)
     };
-    let genes =
-        read_genes(data, if layer == "raw.X" { Axis::RawVar } else { Axis::Var }, options, notes)?;
+    let axis = if layer == "raw.X" { Axis::RawVar } else { Axis::Var };
+    let genes = read_genes(data, axis, options, notes)?;
     if genes.height() != matrix.genes {
         return Err(damaged(name, "it does not have one name for each gene"));
     }
     let (genes, rows) = sums::only_genes(&genes, notes);
-    let (glimpse, names) = (matrix.glimpse()?, || Ok(data.column(Axis::Obs, 0)?.texts()));
+    let glimpse = matrix.glimpse()?;
     if !holds_cells(&matrix, matrix.density(&glimpse), &cells, reader)? {
         limits::CELLS.check(name, matrix.cells * matrix.genes)?;
-        let names: Vec<_> = names()
-            .map(|names: Vec<String>| names.iter().map(|name| label(name.trim())).collect())?;
+        let names = data.column(Axis::Obs, 0)?.tidy(&[]).texts();
         if names.len() != matrix.cells {
             return Err(damaged(name, "it does not have one name for each row"));
         }
-        let values = matrix.sum(
-            &Vec::from_iter(0..matrix.cells as u32),
-            matrix.cells,
-            None,
-            reader.progress,
-        )?;
+        let places = Vec::from_iter(0..matrix.cells as u32);
+        let values = matrix.sum(&places, matrix.cells, None, reader.progress)?;
         if values.iter().flatten().any(|&value| value < 0.0 || value.is_infinite()) {
             return Err(refusal(Fault::Negative));
         }
-        let found = Found::new(sums::counts(&genes, &rows, &names, &values, reader)?);
-        return Ok((
-            match reader.sheet {
-                Some(sheet) => found.select(sheet.select(&names, name, notes)?)?,
-                None => Found { own_sheet: Some(own_sheet(names, &cells, notes)?), ..found },
-            },
-            None,
-        ));
+        let mut found = Found::new(sums::counts(&genes, &rows, &names, &values, reader)?);
+        match reader.sheet {
+            Some(sheet) => found = found.select(sheet.select(&names, name, notes)?)?,
+            None => found.own_sheet = Some(own_sheet(names, &cells, notes)?),
+        }
+        return Ok((found, None));
     }
     if let Some(fault) = glimpse.fault(options.assume_counts) {
         return Err(refusal(fault));
     }
-    let barcodes = || names().map(Barcodes::Names);
+    let barcodes = || Ok(Barcodes::Names(data.column(Axis::Obs, 0)?.texts()));
     barcodes::join_table(&mut cells, barcodes, reader, notes)?;
     let left_out =
         reader.sheet.map(|sheet| barcodes::join_sheet(&mut cells, sheet, &barcodes()?, notes));
@@ -171,6 +161,8 @@ fn read_genes(
 ) -> Result<Table> {
     let (names, mut unreadable) = (data.columns(axis)?, Vec::new());
     let mut table = Table::default().with("var_names", data.column(axis, 0)?.texts());
+    let has_names =
+        name_column(&names.iter().map(|own| (own, Texts::default())).collect()).is_some();
     for (index, name) in names.iter().enumerate().skip(1) {
         let Some(labels) = data.column(axis, index).ok().filter(|own| own.len() == table.height())
         else {
@@ -183,10 +175,7 @@ fn read_genes(
             matches!(&labels, Labels::Coded { levels, .. } if levels.iter().any(is_word));
         let is_chosen = options.gene_column.as_ref() == Some(name);
         // CELLxGENE's heading for the names.
-        let is_names = name == "feature_name"
-            && !is_chosen
-            && name_column(&table).is_none()
-            && !names.contains(&"gene_name".into());
+        let is_names = name == "feature_name" && !is_chosen && !has_names;
         if describes || is_chosen {
             table.set(if is_names { "gene_name" } else { name }, labels.texts());
         }

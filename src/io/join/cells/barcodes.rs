@@ -97,15 +97,11 @@ fn by_suffix(sheet: &Samples, barcodes: &[String], notes: &mut Notes) -> Result<
 pub fn attach(cells: &mut CellTable, table: &Table, rows: Vec<i32>) {
     cells.listed.iter_mut().zip(&rows).for_each(|(listed, &row)| *listed &= row >= 0);
     let rows = Arc::new(rows);
-    for (name, texts) in text_columns(table) {
+    for (name, texts) in table.texts() {
         let (texts, rows) = (texts.clone(), rows.clone());
         let levels = move || texts.iter().map(str::to_owned).collect();
         cells.set(name, move || Ok(Labels::Coded { codes: rows.to_vec(), levels: levels() }));
     }
-}
-
-fn text_columns(table: &Table) -> impl Iterator<Item = (&str, &Texts)> {
-    table.columns().iter().filter_map(|(name, _)| Some((name.as_str(), table.text(name)?)))
 }
 
 /// The bases of a barcode, and what Seurat or scanpy put around them to tell samples apart.
@@ -158,7 +154,7 @@ fn barcode_column<'a>(table: &'a Table, index: &Index) -> Option<&'a Texts> {
             |id: &&str| id.contains(char::is_alphabetic) || ids.len() == index.cells.len();
         group(tried.filter(could_name).filter(|id| !index.get(id).is_empty())).0.len()
     };
-    let scored = text_columns(table).map(|(_, ids)| (hits(ids), ids)).filter(|&(hits, _)| hits > 0);
+    let scored = table.texts().map(|(_, ids)| (hits(ids), ids)).filter(|&(hits, _)| hits > 0);
     scored.min_by_key(|&(hits, _)| std::cmp::Reverse(hits)).map(|(_, ids)| ids)
 }
 
@@ -178,7 +174,7 @@ fn owners(table: &Table, ids: &Texts, samples: &[String]) -> Option<Vec<Option<u
         Some((found.iter().flatten().count(), pick(&owners, &places)))
             .filter(|&(count, _)| count > 0)
     };
-    let all = text_columns(table).chain([("", &affixes)]).filter_map(matched);
+    let all = table.texts().chain([("", &affixes)]).filter_map(matched);
     all.min_by_key(|&(count, _)| std::cmp::Reverse(count)).map(|(_, owners)| owners)
 }
 

@@ -46,18 +46,20 @@ pub fn read(
             let offered =
                 if sheet.overlap(&paths) > sheet.overlap(&names) { &paths } else { &names };
             let chosen = sheet.select(offered, "the set of files", notes)?;
-            (
-                pick(claims, &chosen.places),
-                sheet.sheet_of(&chosen.names, notes),
-                chosen.left_out(&names),
-            )
+            let own = sheet.sheet_of(&chosen.names, notes);
+            (pick(claims, &chosen.places), own, chosen.left_out(&names))
         }
         None => (claims.to_vec(), Sheet::new(names, Vec::new()), Vec::new()),
     };
     let libraries: Vec<_> =
         claims.par_iter().map(|own| (own.open)(&own.path)).collect::<Result<_>>()?;
-    if let Some(empty) = libraries.iter().find(|own| own.cells == 0 || own.genes.height() == 0) {
-        refuse!("{} has an empty list of barcodes or genes; copy it again", empty.name);
+    for Library { name, genes, cells, about, .. } in &libraries {
+        let samples = about.text("sample").map_or(0, |all| group(all.iter()).0.len());
+        if *cells == 0 || genes.height() == 0 {
+            refuse!("{name} has an empty list of barcodes or genes; copy it again");
+        } else if samples > 1 && libraries.len() > 1 {
+            refuse!("{name} pools {samples} samples; give it alone, or give each sample's matrix");
+        }
     }
     let name = if let [only] = &libraries[..] { &only.name } else { "the set of files" };
     let owners =
@@ -111,12 +113,9 @@ fn sum(libraries: &[Library], plan: &Plan, reader: &Reader, notes: &mut Notes) -
         let guard = Guard { allow_fractions: reader.options.assume_counts, refusal: &refusal };
         // A library has only a few of the sums.
         let (firsts, own) = group(places);
-        let own = places
-            .iter()
-            .zip(own)
-            .map(|(&place, own)| if place == NOWHERE { place } else { own as u32 });
-        let totals =
-            library.sum(&Vec::from_iter(own), firsts.len(), &guard, &reader.progress.silent())?;
+        let renumber = |(&place, own)| if place == NOWHERE { place } else { own as u32 };
+        let own = Vec::from_iter(places.iter().zip(own).map(renumber));
+        let totals = library.sum(&own, firsts.len(), &guard, &reader.progress.silent())?;
         for (cell, totals) in firsts.into_iter().zip(totals) {
             sums.add(places[cell], &positions, &pick(&totals, &rows));
         }

@@ -25,8 +25,8 @@ pub fn only_genes(features: &Table, notes: &mut Notes) -> (Table, Vec<usize>) {
         let named = quoted(others.pick(&group(others.iter()).0).iter());
         notes.state(format!("Left out as not genes: {} features of {named}.", others.len()));
     }
-    let columns = features.columns().iter().filter(|(name, _)| name != KINDS);
-    (columns.map(|(name, column)| (name, column.pick(&rows))).collect(), rows)
+    let columns = features.texts().filter(|&(name, _)| name != KINDS);
+    (columns.map(|(name, own)| (name, own.pick(&rows))).collect(), rows)
 }
 
 /// Counts of the `genes`, whose first column has their ids, from those `rows` of each sample's sums.
@@ -37,14 +37,12 @@ pub fn counts(
     sums: &[Vec<f64>],
     reader: &Reader,
 ) -> Result<Counts> {
-    let texts = genes
-        .columns()
-        .iter()
-        .filter_map(|(name, _)| Some((name.clone(), genes.text(name)?.clone())));
-    let mut columns: Vec<_> = texts.collect();
+    let mut columns =
+        Vec::<(String, _)>::from_iter(genes.texts().map(|(name, own)| (name.into(), own.clone())));
     if let Some(wanted) = &reader.options.gene_column {
-        let names = columns.iter().map(|(name, _)| name.as_str());
-        let Some(chosen) = headings::position(names.clone(), wanted) else {
+        let names = genes.texts().map(|(name, _)| name);
+        let index = (wanted == "gene_id").then_some(0);
+        let Some(chosen) = headings::position(names.clone(), wanted).or(index) else {
             refuse!(
                 about(GENE_COLUMN),
                 "{GENE_COLUMN} '{wanted}' is no column of the genes, which have {}",
@@ -62,10 +60,8 @@ pub fn counts(
     let values = Matrix::try_from_rows(rows.len(), sums.len(), |gene, cells| {
         cells.iter_mut().zip(sums).for_each(|(cell, sum)| *cell = sum[rows[gene]]);
     })?;
-    Ok(Counts {
-        annotation: wide::annotation(columns.into_iter()),
-        ..Counts::new(ids, samples.to_vec(), values)
-    })
+    let annotation = wide::annotation(columns.into_iter());
+    Ok(Counts { annotation, ..Counts::new(ids, samples.to_vec(), values) })
 }
 
 impl Plan {
