@@ -10,7 +10,7 @@ use std::path::{Path, PathBuf};
 
 use flate2::read::MultiGzDecoder;
 
-use super::files::align;
+use super::reader::align;
 use crate::base::error::{message, quoted, refuse};
 use crate::base::runtime::Progress;
 use crate::io::decode::bytes::read_text;

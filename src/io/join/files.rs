@@ -1,15 +1,12 @@
 //! Several files, usually one for each sample, joined into one table.
 
-use std::collections::HashMap;
 use std::path::PathBuf;
 
-use foldhash::fast::RandomState;
-
-use super::reader::{Found, Part, Reader, side_by_side};
+use super::reader::{Found, Part, Reader, align, side_by_side};
 use super::sheet::Selection;
 use super::sums::sum_columns;
 use super::{estimates, strand, wide};
-use crate::base::error::{misuse, quoted, refuse};
+use crate::base::error::{misuse, refuse};
 use crate::base::notes::Notes;
 use crate::base::{group, pick};
 use crate::io::decode::input::Input;
@@ -20,7 +17,7 @@ use crate::io::formats::list::recognise;
 use crate::io::limits;
 use crate::io::stream::in_order;
 use crate::study::{Counts, headings};
-use crate::{Error, Matrix, Result, Texts};
+use crate::{Error, Matrix, Result};
 
 /// Files of one format. The first is already open, because standard input cannot be opened twice.
 pub struct Files<'a> {
@@ -156,37 +153,6 @@ fn load(mut input: Input, shape: &Shape, reader: &Reader, notes: &mut Notes) -> 
         lengths.for_each(|length| *length = length.max(own.least_length));
     }
     Ok(counts)
-}
-
-/// The other file's values in the order of the first one's ids. Both must hold the same genes.
-pub(super) fn align(
-    (first, ids): (&str, &Texts),
-    (other, counts): (&str, &Counts),
-) -> Result<Matrix> {
-    let index = |ids| Texts::iter(ids).zip(0..).collect::<HashMap<&str, usize, RandomState>>();
-    let (own, theirs) = (index(ids), index(&counts.genes));
-    for (has, ids, lacks, known) in
-        [(first, ids, other, &theirs), (other, &counts.genes, first, &own)]
-    {
-        let missing =
-            quoted(ids.iter().filter(|id| !known.contains_key(id) && !headings::is_tally(id)));
-        if !missing.is_empty() {
-            refuse!(
-                "{lacks} lacks ids that {has} has: {missing}. It is truncated, or was counted against another annotation; \
-                 count all samples against the same one"
-            );
-        }
-    }
-    if own.len() < ids.len() || theirs.len() < counts.genes.len() {
-        refuse!(
-            "{first} and {other} repeat ids and differ in their rows, so they cannot be joined; make the ids unique"
-        );
-    }
-    Matrix::try_from_rows(ids.len(), counts.values.width(), |row, cells| {
-        if let Some(&own) = theirs.get(&ids[row]) {
-            cells.copy_from_slice(counts.values.row(own));
-        }
-    })
 }
 
 /// Reads files whose samples are named by their paths, or else by their own headers.

@@ -1,12 +1,17 @@
 //! What every way of joining needs, and what each gives.
 
+use std::collections::HashMap;
+
+use foldhash::fast::RandomState;
+
 use super::sheet::{Samples, Selection};
 use super::transcripts::TranscriptMap;
+use crate::base::error::{quoted, refuse};
 use crate::base::runtime::Progress;
 use crate::io::decode::input::Input;
 use crate::io::options::ReadOptions;
-use crate::study::{Counts, Sheet};
-use crate::{Matrix, Result};
+use crate::study::{Counts, Sheet, headings};
+use crate::{Matrix, Result, Texts};
 
 /// Everything that was given beside the counts.
 #[derive(Clone, Copy)]
@@ -70,5 +75,33 @@ pub fn side_by_side(parts: &[Part], column: Option<usize>) -> Result<Matrix> {
             .iter_mut()
             .zip(&columns)
             .for_each(|(cell, (values, width))| *cell = values[row * width]);
+    })
+}
+
+/// The other file's values in the order of the first one's ids. Both must hold the same genes.
+pub fn align((first, ids): (&str, &Texts), (other, counts): (&str, &Counts)) -> Result<Matrix> {
+    let index = |ids| Texts::iter(ids).zip(0..).collect::<HashMap<&str, usize, RandomState>>();
+    let (own, theirs) = (index(ids), index(&counts.genes));
+    for (has, ids, lacks, known) in
+        [(first, ids, other, &theirs), (other, &counts.genes, first, &own)]
+    {
+        let missing =
+            quoted(ids.iter().filter(|id| !known.contains_key(id) && !headings::is_tally(id)));
+        if !missing.is_empty() {
+            refuse!(
+                "{lacks} lacks ids that {has} has: {missing}. It is truncated, or was counted against another annotation; \
+                 count all samples against the same one"
+            );
+        }
+    }
+    if own.len() < ids.len() || theirs.len() < counts.genes.len() {
+        refuse!(
+            "{first} and {other} repeat ids and differ in their rows, so they cannot be joined; make the ids unique"
+        );
+    }
+    Matrix::try_from_rows(ids.len(), counts.values.width(), |row, cells| {
+        if let Some(&own) = theirs.get(&ids[row]) {
+            cells.copy_from_slice(counts.values.row(own));
+        }
     })
 }
