@@ -339,7 +339,7 @@ fn join_table(source: &Source, reader: &Reader, notes: &mut Notes) -> Result<Joi
         Shape::Wide(wide) => Contents::Samples(wide::read(input, wide, reader, notes)?),
         Shape::Long(roles) => Contents::Long(Long::read(input, &roles, reader, notes)?),
         _ => {
-            let names = match (reader.sheet, &[name.clone()]) {
+            let names = match (reader.sheet, std::slice::from_ref(&name)) {
                 (Some(sheet), path) => sheet.select(path, "the one file given", notes)?.names,
                 (None, path) => sample_names(path),
             };
