@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
-from studies import QUESTION, draw, frame
+from studies import QUESTION, draw, frame, two_groups
 
 import rnadelta as rd
 
@@ -92,3 +92,18 @@ def test_a_screen_prints_its_strongest_drugs():
     assert lines[0] == "Each drug vs DMSO"
     assert lines[3].split()[0] == "drug17"
     assert len(lines) < 18
+
+
+def test_ten_times_the_classical_calls_draw_a_warning():
+    rng = np.random.default_rng(7)
+    hidden = np.tile(np.linspace(-1, 1, 6), 2) * rng.normal(0, 0.8, (2000, 1))
+    means = rng.lognormal(6, 1, (2000, 1)) * np.exp(hidden)
+    means[:200, 6:] *= 1.3
+    result = two_groups(draw(rng, means, 0.003))
+    calls, classical = result.summary["genes"], result.summary["fit"]["classical"]
+    [warning] = [own for own in result.summary["warnings"] if "classical test" in own]
+    assert warning.startswith(f"{calls['significant']} genes are called here")
+    assert calls["significant"] >= 10 * classical["significant"]
+    assert f"Warning  {warning}" in repr(result)
+    means[:200, 6:] *= 4
+    assert "classical test" not in repr(two_groups(draw(rng, means, 0.003)))

@@ -44,8 +44,10 @@ def _categories(table: Any) -> dict[str, Iterable[object]]:
     if isinstance(table, pl.DataFrame | pl.LazyFrame):
         kinds = table.collect_schema().items()
         return {name: kind.categories for name, kind in kinds if isinstance(kind, pl.Enum)}
-    kinds = table.dtypes.items() if hasattr(table, "iloc") and table.ndim == 2 else {}.items()
-    return {str(name): kind.categories for name, kind in kinds if getattr(kind, "ordered", False)}
+    if not hasattr(table, "iloc") or table.ndim != 2:
+        return {}
+    types = table.dtypes.items()
+    return {str(name): own.categories for name, own in types if getattr(own, "ordered", False)}
 
 
 def _spell(level: object) -> str:

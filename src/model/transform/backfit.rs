@@ -1,6 +1,6 @@
 //! Takes the effects of subjects and covariates out of one gene's values, for plots.
 
-use crate::base::group;
+use crate::base::{group, pick};
 
 /// Balanced designs are done after one round, and usual ones after a few.
 const MOST_ROUNDS: usize = 200;
@@ -21,6 +21,8 @@ pub struct Effect {
 /// both kinds can explain, such as the difference between groups of subjects, stays in.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Adjustment {
+    /// The samples that it is fitted to, which the effects follow. Others are left as they are.
+    pub samples: Vec<usize>,
     /// The terms of the question. The first must be a factor, which holds the gene's level.
     pub kept: Vec<Effect>,
     /// The subjects and covariates.
@@ -56,15 +58,16 @@ impl Effect {
 
 impl Adjustment {
     /// Subtracts the removed effects from one value for each sample.
-    pub fn apply(&self, values: &mut [f64]) {
-        let mut residuals = values.to_vec();
+    pub fn apply(&self, all: &mut [f64]) {
+        let mut values = pick(all, &self.samples);
+        let mut residuals = values.clone();
         for _ in 0..if self.removed.is_empty() { 0 } else { MOST_ROUNDS } {
             for effect in &self.kept {
                 effect.fit(&residuals).zip(&mut residuals).for_each(|(step, left)| *left -= step);
             }
             let mut largest = 0f64;
             for effect in &self.removed {
-                let steps = effect.fit(&residuals).zip(&mut residuals).zip(&mut *values);
+                let steps = effect.fit(&residuals).zip(&mut residuals).zip(&mut values);
                 for ((step, left), value) in steps {
                     (*left, *value, largest) =
                         (*left - step, *value - step, largest.max(step.abs()));
@@ -74,6 +77,7 @@ impl Adjustment {
                 break;
             }
         }
+        self.samples.iter().zip(values).for_each(|(&sample, value)| all[sample] = value);
     }
 }
 
@@ -83,7 +87,7 @@ mod tests {
 
     fn adjusted(kept: &str, removed: &str, mut values: Vec<f64>) -> Vec<f64> {
         let [kept, removed] = [kept, removed].map(|codes| vec![Effect::factor(codes.chars())]);
-        Adjustment { kept, removed }.apply(&mut values);
+        Adjustment { samples: (0..values.len()).collect(), kept, removed }.apply(&mut values);
         values.iter().map(|value| (value * 1e3).round() / 1e3).collect()
     }
 

@@ -68,20 +68,13 @@ impl Cohort<'_> {
         logs.into_iter().map(f64::exp).collect()
     }
 
-    /// The samples that a gene's plot shows.
-    pub fn plotted(&self) -> Vec<usize> {
-        let mut samples = in_order(&self.plots.compared(&self.plots.factors));
-        samples.sort_unstable();
-        samples
-    }
-
     /// Would the two give the same [`heights`](Self::heights) for the same samples?
     pub fn is_like(&self, other: &Self) -> bool {
         self.study.counts.samples == other.study.counts.samples
             && self.sizes.effective() == other.sizes.effective()
             && self.removed == other.removed
             && (self.removed.is_empty() || self.adjustment == other.adjustment)
-            && self.plotted() == other.plotted()
+            && self.plots.plotted() == other.plots.plotted()
             && self.study.counts.values == other.study.counts.values
     }
 

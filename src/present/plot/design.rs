@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use super::groups::SamplePlots;
+use super::groups::{SamplePlots, in_order};
 use super::levels::Scheme;
 use crate::Comparison;
 use crate::base::{group, pick};
@@ -122,25 +122,35 @@ impl<'a> SamplePlots<'a> {
         (group((0..samples).map(visit)).0.len() == samples).then_some(factor)
     }
 
+    /// The samples that plots of genes show, in the sheet's order.
+    pub(crate) fn plotted(&self) -> Vec<usize> {
+        let mut samples = in_order(&self.compared(&self.factors));
+        samples.sort_unstable();
+        samples
+    }
+
     /// What takes the subjects and covariates out of a gene's values, and the names of those columns.
     pub(super) fn adjustment(&self) -> (Adjustment, Vec<String>) {
+        let samples = self.plotted();
         let columns = self.factors.iter().filter_map(|own| self.sheet.column(&own.column).ok());
         let columns = Vec::from_iter(columns);
         let cell = |sample: usize| Vec::from_iter(columns.iter().map(|own| &own[sample]));
-        let cells = Effect::factor((0..self.names.len()).map(cell));
-        let slope = self.number.iter().map(|(_, values)| Effect::slope(values));
+        let cells = Effect::factor(samples.iter().copied().map(cell));
+        let slope = self.number.iter().map(|(_, values)| Effect::slope(&pick(values, &samples)));
         let subjects =
             self.pair.as_ref().zip(self.subjects.as_ref().filter(|_| self.has_paired_question));
         let covariate = |(column, is_number): &(String, bool)| {
             let effect = match is_number {
-                true => Effect::slope(&self.sheet.numbers(column).ok()?),
-                false => Effect::factor(self.sheet.column(column).ok()?),
+                true => Effect::slope(&pick(&self.sheet.numbers(column).ok()?, &samples)),
+                false => Effect::factor(pick(self.sheet.column(column).ok()?, &samples)),
             };
             Some((effect, column.clone()))
         };
-        let subjects = subjects.map(|(name, own)| (Effect::factor(&own.codes), name.clone()));
+        let subjects =
+            subjects.map(|(name, own)| (Effect::factor(pick(&own.codes, &samples)), name.clone()));
         let (removed, names) =
             subjects.into_iter().chain(self.covariates.iter().filter_map(covariate)).unzip();
-        (Adjustment { kept: [cells].into_iter().chain(slope).collect(), removed }, names)
+        let kept = [cells].into_iter().chain(slope).collect();
+        (Adjustment { samples, kept, removed }, names)
     }
 }

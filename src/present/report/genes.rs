@@ -45,7 +45,7 @@ pub(super) struct Counts {
 impl Counts {
     /// At most `most` counts, from the first of these rows.
     pub fn new(cohort: &Cohort, rows: &[usize], most: usize) -> Self {
-        let (mut rows, samples) = (pick(rows, &group(rows).0), cohort.plotted());
+        let (mut rows, samples) = (pick(rows, &group(rows).0), cohort.plots.plotted());
         rows.truncate(most.div_ceil(samples.len()));
         rows.sort_unstable();
         let round = |height: f64| {
@@ -110,8 +110,7 @@ pub(super) fn explorer(
         0 => String::new(),
         genes => format!(" The report holds the fits of the {genes} strongest genes."),
     };
-    let layout =
-        json!({"samples": cohort.plotted(), "blockGenes": counts.block_genes, "curves": curves});
+    let layout = json!({"samples": cohort.plots.plotted(), "blockGenes": counts.block_genes, "curves": curves});
     Explorer {
         id,
         caption: figure.full_caption() + &more,

@@ -127,7 +127,7 @@ pub fn caution(record: &NbRecord, calls: usize, notes: &mut Notes) {
     match record.classical.filter(|own| calls >= NOTABLE_GAIN * own.significant.max(1)) {
         None => notes.facts.extend(along),
         Some(classical) => notes.warn(format!(
-            "{calls} genes are called here, and only {} by the classical test (--hidden-variation off). {} Confirm the \
+            "{calls} genes are called here, and {} by the classical test (--hidden-variation off). {} Confirm the \
              genes that matter in new samples.",
             classical.significant,
             along.as_deref().unwrap_or("The rest rely on what was learnt from other genes and earlier studies.")
