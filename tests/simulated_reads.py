@@ -14,8 +14,8 @@ SAMPLES = [f"s{index}" for index in range(6)]
 def simulate(folder: Path, genes: int, seed: int) -> pl.DataFrame:
     """Writes reads of three samples in each group, and gives the truth for each transcript.
 
-    A transcript is its gene's shared sequence with an exon of its own, of 5 to 500 bases. The shorter
-    that is, the fewer reads tell it from the others. In a fifth of the genes one changes threefold.
+    A transcript is its gene's shared sequence with an exon of its own, of 5 to 500 bases. The
+    shorter that is, the fewer reads tell it apart. In a fifth of the genes one changes threefold.
     """
     rng = np.random.default_rng(seed)
     letters = np.frombuffer(b"ACGT", np.uint8)
@@ -58,7 +58,8 @@ def quantify(folder: Path, kind: str) -> Path:
     (folder / kind).mkdir()
     if kind == "kallisto":
         run("kallisto index -i kallisto.index transcripts.fa")
-        count = f"kallisto quant -i kallisto.index --single -l {READ_LENGTH} -s 1 -b {DRAWS} --plaintext"
+        count = f"kallisto quant -i kallisto.index --single -l {READ_LENGTH} -s 1 -b {DRAWS}"
+        count += " --plaintext"
     else:
         if not (folder / "salmon.index").exists():
             run("salmon --no-version-check index -p 1 -i salmon.index -t transcripts.fa")

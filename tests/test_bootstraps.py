@@ -46,7 +46,8 @@ def test_the_draws_give_more_true_transcripts(reads, kind):
         )
         assert (called & ~truth["changed"]).sum() <= 3
         assert (genes["significant"] & ~true_genes).sum() <= 2
-    assert found[False][0] > found[True][0] and found[False][1] >= found[True][1]
+    assert found[False][0] > found[True][0]
+    assert found[False][1] >= found[True][1]
 
 
 def test_kallistos_hdf5_files(shared):

@@ -36,7 +36,8 @@ def found():
 
 def test_the_genes_and_their_transcripts_are_found(found):
     genes = called(found.table)
-    assert len(genes & TRUTH) >= 55 and len(genes - TRUTH) <= 6
+    assert len(genes & TRUTH) >= 55
+    assert len(genes - TRUTH) <= 6
     assert called(found.transcripts) <= genes
     assert set(found.transcripts.drop_nulls("padj")["gene_id"]) == genes
     leaders = found.table.head(CHANGED)["transcript_id"]
@@ -84,7 +85,8 @@ def test_designs_are_those_of_compare(question):
     )
     found = rd.usage(transcripts(12), samples, tx2gene=MAP, **question)
     genes = called(found.table)
-    assert len(genes & TRUTH) >= 55 and len(genes - TRUTH) <= 8
+    assert len(genes & TRUTH) >= 55
+    assert len(genes - TRUTH) <= 8
     assert found.plot().data
 
 
@@ -101,7 +103,8 @@ def test_many_comparisons_give_what_each_gives_alone(tmp_path):
 def test_results_do_not_depend_on_threads_and_can_be_pickled(found):
     alone = rd.usage(transcripts(8), sheet(8), tx2gene=MAP, threads=1, **QUESTION)
     restored = pickle.loads(pickle.dumps(found))
-    assert alone.transcripts.equals(restored.transcripts) and repr(alone) == repr(restored)
+    assert alone.transcripts.equals(restored.transcripts)
+    assert repr(alone) == repr(restored)
 
 
 def test_the_command_line_writes_every_output(cli, found, tmp_path):
