@@ -93,7 +93,7 @@ impl<'a> Shares<'a> {
         })
     }
 
-    /// The smaller sides, scaled so that their Poisson noise is that of the ratio of the two sides.
+    /// The smaller sides, divided by their overdispersion within the gene.
     fn counts(&self, overdispersions: Option<&[f64]>) -> Result<Matrix> {
         let excess =
             |row: usize| overdispersions.map_or(0.0, |all| all[row] - 1.0) * self.overall[row];
@@ -104,8 +104,8 @@ impl<'a> Shares<'a> {
                 true => (1.0 - self.overall[row], excesses[self.places[row]] - excess(row)),
                 false => (self.overall[row], excess(row)),
             };
-            // A read that one side loses goes to the other, and so counts twice in their ratio.
-            let variance = (1.0 - share + excess / share.max(1e-12)) / (1.0 - share).powi(2);
+            // The noise of the gene's total is no part of it.
+            let variance = 1.0 + excess / (share * (1.0 - share)).max(1e-12);
             cells
                 .iter_mut()
                 .zip(self.sides(row))
@@ -186,11 +186,16 @@ impl<'a> Discounted<'a> {
 
     /// Adds the sizes, given those of the libraries and the `rows` that passed the filter.
     pub fn sized(self, libraries: &Sizes, rows: &[usize]) -> Result<StandIn> {
-        let Self { counts, shares } = self;
+        let Self { mut counts, shares } = self;
         let Some(shares) = shares else {
             let (sizes, base_means) = (libraries.clone(), libraries.base_means(&counts));
             return Ok(StandIn { counts, sizes, base_means, scores: Vec::new() });
         };
+        // This gives the smaller side the Poisson noise of the ratio of both.
+        let width = counts.width();
+        for (cells, share) in counts.values_mut().chunks_mut(width).zip(&shares.overall) {
+            cells.iter_mut().for_each(|cell| *cell *= share.max(1.0 - share));
+        }
         let mean = |row: &[f64]| row.iter().sum::<f64>() / row.len() as f64;
         Ok(StandIn {
             sizes: libraries.with_rows(shares.sizes(libraries.mean())?),

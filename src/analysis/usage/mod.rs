@@ -193,7 +193,7 @@ fn paragraph(summary: &Summary, study: &Study, tested_rows: usize) -> String {
          The reads of each of {tested_rows} transcripts or exons{} were fitted against the other reads of its gene, by \
          negative-binomial regression with the design {}, and tested by a quasi-likelihood F test (Lund et al. 2012). \
          Variances were moderated by empirical Bayes (Smyth 2004), given the share and the gene's reads and number of \
-         parts. {}{}The p-values of each of {} genes were combined with the shares as weights (Simes 1986). Genes were \
+         parts. {}{}The p-values of each of {} genes were combined with the shares as weights (Liu and Xie 2020). Genes were \
          called at {}, and their transcripts or exons in a second stage (Van den Berge et al. 2017).",
         summary.comparison.heading(),
         summary.samples.used.len(),

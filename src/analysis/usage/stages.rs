@@ -1,8 +1,13 @@
 //! Genes are tested first, and transcripts only within the called ones (Van den Berge et al. 2017).
 
+use std::f64::consts::PI;
+
 use crate::analysis::options::CallRule;
 use crate::math::fdr::benjamini_hochberg;
 use crate::math::order::ascending;
+
+/// A p-value nearer to one would cancel any evidence in the same gene.
+const LARGEST_P: f64 = 0.99;
 
 /// The evidence on genes, or on transcripts. NaN marks what was not tested.
 pub struct Stage {
@@ -22,20 +27,18 @@ pub struct Tests<'a> {
 }
 
 impl Tests<'_> {
-    /// The genes by Simes' rule with weights, and then their transcripts by Holm's.
+    /// The genes by Cauchy's combination (Liu and Xie 2020), and then their transcripts by Holm's rule.
     pub fn stages(&self, rule: CallRule) -> [Stage; 2] {
         let (order, count) = (ascending(self.p_values), self.parts.len());
-        let (mut totals, mut left) = (vec![0.0; count], vec![0; count]);
+        let (mut sums, mut totals, mut left) = (vec![0.0; count], vec![0.0; count], vec![0; count]);
         for &row in &order {
+            sums[self.genes[row]] +=
+                self.weights[row] / libm::tan(PI * self.p_values[row].min(LARGEST_P));
             totals[self.genes[row]] += self.weights[row];
             left[self.genes[row]] += 1;
         }
-        let (mut p_values, mut seen) = (vec![f64::NAN; count], vec![0.0; count]);
-        for &row in &order {
-            let gene = self.genes[row];
-            seen[gene] += self.weights[row];
-            p_values[gene] = p_values[gene].min(self.p_values[row] * (totals[gene] / seen[gene]));
-        }
+        let combined = |(sum, total): (&f64, &f64)| libm::atan2(1.0, sum / total) / PI;
+        let p_values: Vec<_> = sums.iter().zip(&totals).map(combined).collect();
         let adjusted = benjamini_hochberg(&p_values);
         let (evidence, level) = match rule {
             CallRule::Fdr(level) => (&adjusted, level),
@@ -74,13 +77,17 @@ mod tests {
     #[test]
     fn transcripts_are_named_only_within_called_genes() {
         let tests = Tests {
-            p_values: &[0.001, 0.02, 0.5, 0.9, 0.04, 0.8, f64::NAN],
+            p_values: &[0.001, 0.02, 0.5, 0.9, 0.3, 0.3, f64::NAN],
             weights: &[0.5, 0.25, 0.125, 0.125, 0.25, 0.75, 1.0],
             genes: &[0, 0, 0, 0, 1, 1, 2],
             parts: &[4, 2, 1],
         };
         let [genes, transcripts] = tests.stages(CallRule::Fdr(0.05));
-        assert_eq!(genes.p_values[..2], [0.002, 0.16]);
+        // From SciPy: cauchy.sf(weights @ cauchy.isf(p_values)).
+        assert!(
+            (genes.p_values[0] - 0.001_955_876_473).abs() < 1e-9
+                && (genes.p_values[1] - 0.3).abs() < 1e-9
+        );
         assert_eq!(genes.called, [true, false, false]);
         // Two rivals each, and one of two genes is called.
         assert_eq!(transcripts.adjusted[..4], [0.004, 0.08, 1.0, 1.0]);

@@ -3,8 +3,8 @@
 use super::transcripts::TranscriptMap;
 use crate::base::group;
 use crate::base::notes::Notes;
-use crate::study::Counts;
-use crate::{Result, Table, Texts};
+use crate::study::{Counts, headings};
+use crate::{Column, Result, Table, Texts};
 
 /// Takes the genes from the map, or else from the ids of exons. Without either, nothing changes.
 pub fn name_genes(
@@ -24,13 +24,13 @@ pub fn name_genes(
         (genes.pick(&Vec::from_iter(assignment.places.into_iter().flatten())), rows)
     } else if counts.parent_genes().is_some() {
         return Ok(());
-    } else if let [Some(starts), Some(ends)] = ["Start", "End"].map(|own| annotation.numbers(own)) {
+    } else if let [Some(starts), Some(ends)] = ["start", "end"].map(|key| spelt(annotation, key)) {
         // featureCounts -f repeats the gene's id, and an exon for each transcript that has it.
-        let chromosome = |row: usize| {
-            annotation.text("Chr").map_or(String::new(), |all| format!("{}:", &all[row]))
+        let chromosomes = spelt(annotation, "chr");
+        let place = |row: usize| {
+            let chromosome = chromosomes.as_ref().map_or("", |all| &all[row]);
+            format!("{}:{chromosome}:{}-{}", &ids[row], &starts[row], &ends[row])
         };
-        let place =
-            |row: usize| format!("{}:{}{}-{}", &ids[row], chromosome(row), starts[row], ends[row]);
         counts.genes = (0..ids.len()).map(place).collect();
         let rows = group(counts.genes.iter()).0;
         notes.state(format!(
@@ -55,4 +55,13 @@ pub fn name_genes(
         counts.annotation.columns().iter().filter(|(name, _)| genes.column(name).is_none());
     counts.annotation = genes.columns().iter().chain(others).cloned().collect();
     Ok(())
+}
+
+/// The column whose heading has this key, as text.
+fn spelt(annotation: &Table, key: &str) -> Option<Texts> {
+    match &annotation.columns().iter().find(|(name, _)| headings::key(name) == key)?.1 {
+        Column::Text(cells) => Some(cells.clone()),
+        Column::Number(cells) => Some(cells.iter().map(f64::to_string).collect()),
+        _ => None,
+    }
 }

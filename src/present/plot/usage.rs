@@ -64,7 +64,8 @@ impl<'a> SharePlots<'a> {
 
     /// One strip for each transcript of the gene in this row, with a point for each sample.
     pub fn draw(&self, gene: usize) -> Figure {
-        let (Shares { places, overall, reads, .. }, groups) = (&self.shares, self.samples.groups());
+        let (Shares { places, overall, reads, .. }, groups) =
+            (&self.shares, self.samples.compared(&self.samples.factors));
         let called = self.result.tables[TRANSCRIPTS].flags("significant").unwrap_or_default();
         let mut rows = Vec::from_iter((0..places.len()).filter(|&row| places[row] == gene));
         rows.sort_by(|&a, &b| called[b].cmp(&called[a]).then(overall[b].total_cmp(&overall[a])));
@@ -99,5 +100,6 @@ impl<'a> SharePlots<'a> {
             )
             .lines((2.4 * rows.len() as f64).max(10.0))
             .marks(rows.iter().enumerate().flat_map(strip))
+            .marks(self.samples.factors.get(1).into_iter().flat_map(SamplePlots::shapes))
     }
 }
