@@ -104,7 +104,7 @@ def test_the_reading_options_show_in_help_and_admit_no_others(study, function):
 
 
 def test_the_overloads_know_every_option():
-    own = parameters(rd.compare).keys() - {"counts", "samples", "by", "contrasts"}
+    own = parameters(rd.compare).keys() - {"counts", "samples", "by", "contrasts", "each_target"}
     assert CompareOptions.__annotations__.keys() == own
 
 
