@@ -3,9 +3,11 @@
 use nalgebra::{DMatrix, DMatrixView, DMatrixViewMut, Dyn, SymmetricEigen};
 use rayon::prelude::*;
 
+use super::lanes::*;
+
 /// Columns of a product that one thread makes. The number is fixed, so that the bits are too.
 const BAND: usize = 48;
-/// Up to this size in any direction, `nalgebra` multiplies without its blocked kernel.
+/// Up to this size in any direction, `nalgebra` multiplies without its blocked kernel, and ours are faster.
 const SMALL: usize = 5;
 
 /// The matrix with these rows.
@@ -27,7 +29,13 @@ pub fn row_squares(matrix: &DMatrix<f64>) -> Vec<f64> {
 pub fn times<'a>(left: &DMatrix<f64>, right: impl Into<DMatrixView<'a, f64>>) -> DMatrix<f64> {
     let right = right.into();
     in_bands(left.nrows(), right.ncols(), |first, mut band| {
-        band.gemm(1.0, left, &right.columns(first, band.ncols()), 0.0);
+        if band.ncols().min(left.ncols()) > SMALL {
+            return band.gemm(1.0, left, &right.columns(first, band.ncols()), 0.0);
+        }
+        for (index, mut sums) in band.column_iter_mut().enumerate() {
+            let weights = Vec::from_iter(right.column(first + index).iter().copied());
+            vectorized!(simd => add_columns(simd, left.as_slice(), &weights, sums.as_mut_slice()));
+        }
     })
 }
 
@@ -59,12 +67,52 @@ fn products(
         let top = if lower_only { first } else { 0 };
         let mut band = band.rows_range_mut(top..);
         if band.nrows().min(band.ncols()).min(genes) <= SMALL {
-            return band.gemm_tr(1.0, &left.columns_range(top..), &weighted, 0.0);
+            let columns = &left.as_slice()[top * genes..];
+            for (mut sums, own) in
+                band.column_iter_mut().zip(weighted.as_slice().chunks(genes.max(1)))
+            {
+                vectorized!(simd => inner_products(simd, columns, own, sums.as_mut_slice()));
+            }
+            return;
         }
         let cells = &left.as_slice()[top * genes..];
         let transposed = DMatrixView::from_slice_with_strides(cells, band.nrows(), genes, genes, 1);
         band.gemm(1.0, &transposed, &weighted, 0.0);
     })
+}
+
+/// Adds to `sums` each of the `columns`, which lie one after another, times its weight.
+#[simd]
+fn add_columns<S: Simd>(simd: S, columns: &[f64], weights: &[f64], sums: &mut [f64]) {
+    for (column, &weight) in columns.chunks(sums.len()).zip(weights) {
+        let ((whole, rest), (values, others)) = (sums.as_chunks_mut(), column.as_chunks());
+        for (sum, values) in whole.iter_mut().zip(values) {
+            let (own, values) = (Lanes::load_array(simd, *sum), Lanes::load_array(simd, *values));
+            values.mul_add(weight, own).store_array(sum);
+        }
+        super::basis::add_scaled(rest, weight, others);
+    }
+}
+
+/// The inner product of `vector` with each of the `columns`, which lie one after another.
+#[simd]
+fn inner_products<S: Simd>(simd: S, columns: &[f64], vector: &[f64], products: &mut [f64]) {
+    const STEP: usize = 4 * LANES;
+    for (column, product) in columns.chunks(vector.len()).zip(products) {
+        let ((left, rest), (right, others)) =
+            (column.as_chunks::<STEP>(), vector.as_chunks::<STEP>());
+        // Separate sums let the multiplications overlap.
+        let mut sums = [splat(simd, 0.0); 4];
+        for (left, right) in left.iter().zip(right) {
+            for part in 0..4 {
+                let at = part * LANES;
+                sums[part] =
+                    load(simd, &left[at..], 0.0).mul_add(load(simd, &right[at..], 0.0), sums[part]);
+            }
+        }
+        let sum = (sums[0] + sums[1]) + (sums[2] + sums[3]);
+        *product = sum.iter().sum::<f64>() + super::basis::dot(rest, others);
+    }
 }
 
 /// A matrix whose bands of columns are filled in parallel, each given the index of its first.

@@ -161,10 +161,8 @@ fn answer_all(group: &Group, plans: &[Plan], progress: &Progress) -> Vec<Result<
     let (designs, places) = crate::base::group(plans.iter().map(first_alike));
     let answer_design = |design: usize| {
         let answer = |index: usize, model: &OnceLock<Arc<Model>>| {
-            let mut outcome = answer(group, &plans[index], model, &progress.silent());
-            if let (Ok(result), Some(model), SCREEN..) = (&mut outcome, model.get(), plans.len()) {
-                result.lighten(model.clone());
-            }
+            let outcome =
+                answer(group, &plans[index], model, plans.len() >= SCREEN, &progress.silent());
             (index, progress.advance(1).and(outcome).map_err(|error| plans[index].explain(error)))
         };
         let (model, mut outcomes) = (OnceLock::new(), Vec::new());
@@ -190,6 +188,7 @@ fn answer(
     group: &Group,
     plan: &Plan,
     model: &OnceLock<Arc<Model>>,
+    is_screen: bool,
     progress: &Progress,
 ) -> Result<Comparison> {
     progress.advance(0)?;
@@ -202,12 +201,16 @@ fn answer(
             kept => study.select(&kept).map(Arc::new),
         }
     };
+    let test = |model: &Arc<Model>| match is_screen {
+        true => model.screen(&options.question, progress),
+        false => model.test(&options.question, progress),
+    };
     let mut result = match model.get() {
-        Some(model) => model.test(&options.question, progress),
+        Some(model) => test(model),
         None if options.method() == Method::Nb => {
             options.check()?;
             let made = Model::fit_for(study()?, options, progress)?;
-            model.get_or_init(|| made.into()).test(&options.question, progress)
+            test(model.get_or_init(|| made.into()))
         }
         None => crate::compare(study()?, options, progress),
     }?;

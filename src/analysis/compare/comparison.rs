@@ -13,7 +13,7 @@ use crate::analysis::options::{CallRule, Options};
 use crate::base::notes::Notes;
 use crate::math::fdr::benjamini_hochberg;
 use crate::methods::{ErrorControl, Findings, Status};
-use crate::model::normalize::{SampleScaling, Sizes};
+use crate::model::normalize::Sizes;
 use crate::study::{Arrangement, Study};
 use crate::{Column, Matrix, Table, Texts};
 
@@ -73,19 +73,6 @@ impl Comparison {
         match self.summary.methods.as_str() {
             "" => remarks::paragraph(&self.summary, &self.study),
             text => text.to_owned(),
-        }
-    }
-
-    /// Lets go of what would make a screen's memory grow faster than its table.
-    pub(crate) fn lighten(&mut self, model: Arc<Model>) {
-        (self.residuals, self.model) = (None, Some(model));
-        let summary = &mut self.summary;
-        if let Some(own) = summary.fit.nb().and_then(|record| record.tested_samples.clone()) {
-            let mut names = own.iter().peekable();
-            let is_own = |scaling: &&SampleScaling| names.next_if_eq(&&scaling.sample).is_some();
-            summary.scaling_factors =
-                summary.scaling_factors.iter().filter(is_own).cloned().collect();
-            summary.samples.used = own;
         }
     }
 

@@ -37,11 +37,14 @@ pub(super) struct Tested {
 const UNPOISONED: &str = "nothing panics under this lock";
 
 impl Fits {
+    /// Starts on the design of the `first` question, if that is known and has all the samples.
     pub fn new(
         prepared: &mut Prepared,
         options: &Options,
         terms: &Terms,
         blocked: Design,
+        first: Option<Answerable>,
+        progress: &Progress,
     ) -> Result<Self> {
         let mut hidden_variation =
             options.hidden_variation.unwrap_or_default() == HiddenVariation::Auto;
@@ -66,16 +69,25 @@ impl Fits {
             Some(column) => group(prepared.study.sheet.column(column)?).1,
             None => terms.groups(),
         };
-        let known = || variability::known(&prepared.study, &prepared.rows, variability);
-        let known = rayon::join(known, || prepared.gene_names()).0?;
-        Ok(Self {
-            settings,
-            known,
-            groups,
-            blocked,
-            whole: Mutex::default(),
-            of_all: Mutex::default(),
-        })
+        let (prepared, whole, of_all) = (&*prepared, Mutex::default(), Mutex::default());
+        let mut fits = Self { settings, known: None, groups, blocked, whole, of_all };
+        let first =
+            first.filter(|own| own.samples.len() == fits.groups.len()).map(|own| own.design);
+        // Both the first steps of a fit and its priors leave a core free for looking up the genes.
+        let (fit, known) = rayon::join(
+            || {
+                first
+                    .as_ref()
+                    .map(|design| fits.start(prepared, design, hidden_variation, progress))
+            },
+            || variability::known(&prepared.study, &prepared.rows, variability),
+        );
+        let fit = fit.transpose()?;
+        fits.known = known?;
+        let finish = |fit| fits.finish(fit, prepared, hidden_variation);
+        let fit = rayon::join(|| fit.map(finish), || prepared.gene_names()).0;
+        fits.of_all = Vec::from_iter(first.zip(fit)).into();
+        Ok(fits)
     }
 
     pub fn blocked(&self) -> &Design {
@@ -141,36 +153,45 @@ impl Fits {
         if let Some((_, fit)) = kept().iter().find(|(own, _)| own.is_like(design)) {
             return Ok(fit.clone());
         }
-        let fit = self.fit(prepared, design, self.settings.hidden_variation, progress)?;
+        let hidden_variation = self.settings.hidden_variation;
+        let fit = self.start(prepared, design, hidden_variation, progress)?;
+        let fit = self.finish(fit, prepared, hidden_variation);
         kept().push((design.clone(), fit.clone()));
         Ok(fit)
     }
 
     fn whole(&self, prepared: &Prepared, progress: &Progress) -> Result<Arc<nb::Fit>> {
         // No lock is held during a fit: a thread that waits in one takes up other questions.
-        let kept = self.whole.lock().expect(UNPOISONED).clone();
-        let fit = kept.map_or_else(|| self.fit(prepared, &self.blocked, false, progress), Ok)?;
+        if let Some(fit) = self.whole.lock().expect(UNPOISONED).clone() {
+            return Ok(fit);
+        }
+        let fit =
+            self.finish(self.start(prepared, &self.blocked, false, progress)?, prepared, false);
         Ok(self.whole.lock().expect(UNPOISONED).get_or_insert(fit).clone())
     }
 
-    fn fit(
+    fn start(
         &self,
         prepared: &Prepared,
         design: &Design,
         hidden_variation: bool,
         progress: &Progress,
-    ) -> Result<Arc<nb::Fit>> {
+    ) -> Result<nb::Fit> {
         let base_means =
             prepared.stand_in.as_ref().map_or(&prepared.base_means[..], |own| &own.base_means);
         let settings = nb::Settings { groups: &self.groups, hidden_variation, ..self.settings };
-        let mut fit =
-            nb::Fit::new(prepared.observations(), base_means, design, settings, progress)?;
-        fit.inform(
-            self.scores(prepared),
-            hidden_variation,
-            &Vec::from_iter(0..prepared.rows.len()),
-        );
-        Ok(fit.into())
+        nb::Fit::new(prepared.observations(), base_means, design, settings, progress)
+    }
+
+    fn finish(
+        &self,
+        mut fit: nb::Fit,
+        prepared: &Prepared,
+        hidden_variation: bool,
+    ) -> Arc<nb::Fit> {
+        let genes = Vec::from_iter(0..prepared.rows.len());
+        fit.inform(self.scores(prepared), hidden_variation, &genes);
+        fit.into()
     }
 
     /// The covariates of the prior that hold for any samples.
@@ -199,6 +220,7 @@ fn test(
         min_lfc: asked.options.question.min_lfc.unwrap_or(0.0),
         groups: &groups,
         subjects: if has_subjects { &units.members } else { &[] },
+        with_coordinates: asked.with_residuals,
     };
     let mut outcome = fit.test(observations, test, progress)?;
     // A cell with no reads can take any fold change, and so can an average over it.

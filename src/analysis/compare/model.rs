@@ -35,6 +35,8 @@ pub(super) struct Asked {
     pub terms: Terms,
     pub contrast: Contrast,
     pub answerable: Answerable,
+    /// Whether the result is to keep its residuals.
+    pub with_residuals: bool,
     direction: Direction,
     smallest_group: f64,
 }
@@ -63,17 +65,26 @@ impl Model {
         let mut notes = Notes::default();
         let terms = Terms::new(&study.sheet, options.specification(), &mut notes)?;
         let blocked = Design::fixed(&terms, None, None)?;
-        let smallest_group = match (for_its_question, smallest_level(&study, options)?) {
-            (true, _) => Asked::new(&study, &terms, &blocked, options.clone())?.smallest_group,
-            (false, Some(size)) if blocked.residual_df() > 0 => size,
-            (false, size) => {
+        let ask = || Asked::new(&study, &terms, &blocked, options.clone());
+        let asked = for_its_question.then(ask).transpose()?;
+        let smallest_group = match (&asked, smallest_level(&study, options)?) {
+            (Some(asked), _) => asked.smallest_group,
+            (None, Some(size)) if blocked.residual_df() > 0 => size,
+            (None, size) => {
                 let design = default_design(&terms, options)?;
                 check_replicates(&terms, &design, options)?;
                 size.unwrap_or_else(|| design.smallest_group())
             }
         };
         let mut prepared = Prepared::new(study, options, smallest_group, notes, progress)?;
-        let fits = Fits::new(&mut prepared, options, &terms, blocked)?;
+        let fits = Fits::new(
+            &mut prepared,
+            options,
+            &terms,
+            blocked,
+            asked.map(|own| own.answerable),
+            progress,
+        )?;
         let (options, refiltered) = (options.clone(), Mutex::default());
         Ok(Self { prepared, options, terms, smallest_group, fits, refiltered })
     }
@@ -86,12 +97,36 @@ impl Model {
 
     /// Tests one contrast, or several jointly.
     pub fn test(&self, question: &Question, progress: &Progress) -> Result<Comparison> {
+        self.ask(question, true, progress)
+    }
+
+    /// The same as one of a screen's tests, without what would make memory grow faster than the table.
+    pub(crate) fn screen(
+        self: &Arc<Self>,
+        question: &Question,
+        progress: &Progress,
+    ) -> Result<Comparison> {
+        let mut result =
+            Comparison { model: Some(self.clone()), ..self.ask(question, false, progress)? };
+        result.summary.keep_tested_samples();
+        Ok(result)
+    }
+
+    fn ask(
+        &self,
+        question: &Question,
+        with_residuals: bool,
+        progress: &Progress,
+    ) -> Result<Comparison> {
         let mut options = Options { question: question.clone(), ..self.options.clone() };
         options.question.reference =
             question.reference.clone().or(self.options.question.reference.clone());
         options.check()?;
         let study = &self.prepared.study;
-        let asked = Asked::new(study, &self.terms, self.fits.blocked(), options)?;
+        let asked = Asked {
+            with_residuals,
+            ..Asked::new(study, &self.terms, self.fits.blocked(), options)?
+        };
         if self.serves(&asked) {
             return self.answer(asked, progress);
         }
@@ -226,7 +261,15 @@ impl Asked {
                 false => asking.cells().iter().map(Vec::len).min().unwrap_or(1) as f64,
             }
         });
-        Ok(Self { options, terms, contrast, answerable, direction, smallest_group })
+        Ok(Self {
+            options,
+            terms,
+            contrast,
+            answerable,
+            with_residuals: true,
+            direction,
+            smallest_group,
+        })
     }
 }
 

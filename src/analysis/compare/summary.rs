@@ -115,6 +115,16 @@ pub struct GeneCounts {
 }
 
 impl Summary {
+    /// Lists only the samples that were tested, where the study has others.
+    pub(super) fn keep_tested_samples(&mut self) {
+        if let Some(own) = self.fit.nb().and_then(|record| record.tested_samples.clone()) {
+            let mut names = own.iter().peekable();
+            self.scaling_factors.retain(|scaling| names.next_if_eq(&&scaling.sample).is_some());
+            self.scaling_factors.shrink_to_fit();
+            self.samples.used = own;
+        }
+    }
+
     /// The column of false discovery rates that `significant` goes by: `padjShared` after `--share`.
     pub fn fdr_column(&self) -> &'static str {
         if self.borrowing.as_ref().is_some_and(|own| own.share) { "padjShared" } else { "padj" }

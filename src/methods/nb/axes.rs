@@ -6,7 +6,6 @@ use nalgebra::DMatrix;
 use rand::RngExt;
 
 use super::layout::Layout;
-use super::luck::Spectrum;
 use super::pilot::Pilot;
 use crate::math::basis::{Basis, add_scaled, dot};
 use crate::math::dense::{cross, gram, principal_axes, row_squares, times};
@@ -33,6 +32,26 @@ pub struct Axes {
     pub df: usize,
     /// How many genes they were found with.
     genes: usize,
+}
+
+/// The variances along the principal axes of some residuals, where their mean direction has one.
+#[derive(Clone, Copy)]
+pub struct Spectrum<'a> {
+    pub variances: &'a [f64],
+    /// The dimension of the residuals, and the genes that the axes were found with.
+    pub df: usize,
+    pub genes: usize,
+}
+
+impl<'a> Spectrum<'a> {
+    /// The variances of the axes that vary more than independent genes would make them.
+    pub fn factors(self) -> &'a [f64] {
+        /// The edge itself is passed in about one study in six.
+        const MARGIN: f64 = 1.1;
+        // Marchenko and Pastur's edge.
+        let edge = (1.0 + (self.df as f64 / self.genes as f64).sqrt()).powi(2);
+        &self.variances[..self.variances.partition_point(|&variance| variance > MARGIN * edge)]
+    }
 }
 
 impl Axes {
@@ -96,17 +115,8 @@ impl Axes {
         )
     }
 
-    /// The variances of the axes that vary more than independent genes would make them.
-    pub fn factors(&self) -> &[f64] {
-        /// The edge itself is passed in about one study in six.
-        const MARGIN: f64 = 1.1;
-        // Marchenko and Pastur's edge.
-        let edge = (1.0 + (self.df as f64 / self.genes as f64).sqrt()).powi(2);
-        &self.variances[..self.variances.partition_point(|&variance| variance > MARGIN * edge)]
-    }
-
     pub fn spectrum(&self) -> Spectrum<'_> {
-        Spectrum { variances: &self.variances, df: self.df }
+        Spectrum { variances: &self.variances, df: self.df, genes: self.genes }
     }
 
     /// For each leading and each sampled axis, how many dimensions of the space it stands for.

@@ -5,17 +5,19 @@
 //! only as far as it keeps the calls.
 
 use super::tuning::TUNING;
-use crate::math::fdr::benjamini_hochberg;
 
 /// Which genes Benjamini and Hochberg's rule calls at the level of the choice.
 pub fn calls(p_values: &[f64]) -> Vec<usize> {
-    // Larger p-values cannot be called, and need no sorting.
-    let mut small: Vec<_> =
-        (0..p_values.len()).filter(|&gene| p_values[gene] < TUNING.choice_level).collect();
-    let level = TUNING.choice_level * small.len() as f64 / p_values.len() as f64;
-    let mut adjusted = benjamini_hochberg(&crate::base::pick(p_values, &small)).into_iter();
-    small.retain(|_| adjusted.next().is_some_and(|own| own < level));
-    small
+    let mut calls = Vec::from_iter(0..p_values.len());
+    // The threshold falls with the number of genes under it, until the two agree. That needs no sort.
+    loop {
+        let before = calls.len();
+        let threshold = TUNING.choice_level * before as f64 / p_values.len() as f64;
+        calls.retain(|&gene| p_values[gene] < threshold);
+        if calls.len() == before {
+            return calls;
+        }
+    }
 }
 
 /// α, from zero for the plain test to one for the adjusted test, given the calls of the classical and the adjusted one.
@@ -32,4 +34,31 @@ pub fn retreat(share: f64, classical: usize, calls: usize) -> Option<f64> {
     } else {
         0.0
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+    use crate::math::fdr::benjamini_hochberg;
+
+    proptest! {
+        #![proptest_config(crate::math::seeded())]
+
+        #[test]
+        fn calls_are_those_of_the_adjusted_p_values(roots in prop::collection::vec(0.0..1.0f64, 1..300)) {
+            let p_values = Vec::from_iter(roots.iter().map(|root| root.powi(4)));
+            let adjusted = benjamini_hochberg(&p_values);
+            let called = (0..roots.len()).filter(|&gene| adjusted[gene] < TUNING.choice_level);
+            prop_assert_eq!(calls(&p_values), Vec::from_iter(called));
+        }
+    }
+
+    #[test]
+    fn the_adjustment_applies_as_far_as_it_keeps_the_calls() {
+        assert_eq!([share(100, 50), share(100, 80), share(0, 2)], [0.0, 1.0, 0.0]);
+        assert!((share(100, 65) - 0.5).abs() < 1e-9);
+        assert_eq!([retreat(0.8, 100, 70), retreat(0.8, 100, 60)], [None, Some(0.4)]);
+    }
 }

@@ -20,6 +20,7 @@ impl Evidence<'_> {
         plain: &Version,
         components: &Components,
     ) -> Option<Coordinates> {
+        self.test.with_coordinates.then_some(())?;
         let (fit, scores) = (self.fit, &self.fit.scores);
         let (genes, pooled) = (plain.variances.len(), &fit.moderated().variances);
         // Where subjects have repeats, only their own responses show how genes vary together.

@@ -226,7 +226,7 @@ impl Evidence<'_> {
             let scale = (scores.len() as f64 / dot(&scores, &scores)).sqrt().copysign(largest);
             Some(Factor { residual, scores: scores.iter().map(|score| score * scale).collect() })
         };
-        let shares = if adjusted.is_some() { axes.factors() } else { &[] };
+        let shares = if adjusted.is_some() { axes.spectrum().factors() } else { &[] };
         let factors = axes
             .leading
             .iter()

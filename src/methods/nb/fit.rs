@@ -207,8 +207,8 @@ impl Fit {
             true => Moderated::new(genes, squares, covariates),
         };
         if hidden_variation {
-            let factors = scores.between_axes.factors().len()
-                + self.others.as_ref().map_or(0, |own| own.factors);
+            let factors = scores.between_axes.spectrum().factors().len()
+                + self.others.as_ref().map_or(0, |own| own.spectrum().factors().len());
             self.hidden = Hidden::learn(
                 &self.within,
                 (&scores.within_axes, &scores.leading),

@@ -2,17 +2,12 @@
 //!
 //! Genes vary together, so thousands of them do not show a few samples' variance as well as their number suggests.
 
+use super::axes::Spectrum;
 use super::prior::{Moderated, Squares};
 use super::sweep::spread_over;
 use super::tuning::TUNING;
 
 const GENES: usize = 2048;
-
-/// The variances along the principal axes of some residuals, where their mean direction has one.
-pub struct Spectrum<'a> {
-    pub variances: &'a [f64],
-    pub df: usize,
-}
 
 /// The typical variance of some residuals over that of the rest.
 #[derive(Clone, Copy, Debug)]
@@ -65,7 +60,7 @@ mod tests {
     #[test]
     fn a_lower_variance_is_believed_unless_genes_vary_together() {
         let halved = VarianceRatio { ratio: 0.5, inverse_df: 1.0 / 4.0 + 1.0 / 6.0 };
-        let doubt = |variances: &[f64]| halved.doubt(&[Spectrum { variances, df: 4 }]);
+        let doubt = |variances: &[f64]| halved.doubt(&[Spectrum { variances, df: 4, genes: 2000 }]);
         assert!(doubt(&[1.05, 1.0, 1.0, 0.95]) < 0.02);
         assert_eq!(doubt(&[2.8, 0.4, 0.4, 0.4]), 1.0);
     }

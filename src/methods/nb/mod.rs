@@ -75,6 +75,8 @@ pub struct Test<'a> {
     pub groups: &'a [Vec<usize>],
     /// The samples of each subject. Without any, each sample is a replicate.
     pub subjects: &'a [Vec<usize>],
+    /// Whether to give what a test of gene sets needs.
+    pub with_coordinates: bool,
 }
 
 /// What a test gives, with the genes in the order of the observations.
@@ -87,6 +89,6 @@ pub struct Outcome {
     pub classical_p_values: Vec<f64>,
     /// What was estimated and decided.
     pub diagnostics: Diagnostics,
-    /// What a test of gene sets needs. Nothing where the dispersion was assumed.
+    /// What a test of gene sets needs. Nothing where the dispersion was assumed, or it was not asked for.
     pub coordinates: Option<Coordinates>,
 }

@@ -6,12 +6,12 @@
 
 use nalgebra::DMatrix;
 
-use super::axes::Axes;
+use super::axes::{Axes, Spectrum};
 use super::fit::Fit;
 use super::genewise::{Detail, Genewise};
 use super::hidden::select_rows;
 use super::layout::Layout;
-use super::luck::{Spectrum, VarianceRatio};
+use super::luck::VarianceRatio;
 use super::prior::{Covariates, Moderated, Squares};
 use super::ratios::FullModel;
 use super::sweep::{Gene, Sweep, spread_over};
@@ -44,8 +44,6 @@ pub struct Others {
     /// Their scores on their principal axes, and the variances along those, where the mean direction has one.
     pub scores: DMatrix<f64>,
     pub variances: Vec<f64>,
-    /// How many hidden factors the whole study shows.
-    pub factors: usize,
     df: usize,
     ratio: VarianceRatio,
     /// How far the few's mean counts lie from the whole study's, in squares, where chance gives one.
@@ -114,7 +112,6 @@ impl Others {
             covariates,
             scores: times(&scores, &turn),
             variances: squares.iter().map(|squares| squares / mean).collect(),
-            factors: whole.fit.scores.within_axes.factors().len(),
             ratio: VarianceRatio::new(&own, &rest, &prior),
             distance: median(&Vec::from_iter(training.iter().map(distance))) / CHI_SQUARED_MEDIAN,
             df,
@@ -127,6 +124,11 @@ impl Others {
         Covariates { plain: others.map_or(&[], |own| &own.covariates), ..Covariates::default() }
     }
 
+    pub fn spectrum(&self) -> Spectrum<'_> {
+        let genes = self.scores.nrows().min(TRAINING_GENES);
+        Spectrum { variances: &self.variances, df: self.df, genes }
+    }
+
     /// The variance that the whole study's dispersion implies for a gene of the few's `model`.
     pub fn pooled(&self, model: &FullModel, gene: usize, is_informed: bool) -> f64 {
         let poisson = model.fits[gene].poisson_share;
@@ -137,9 +139,8 @@ impl Others {
     /// Raises the few's `variances` toward the whole study's, as far as they may be low by luck.
     /// Groups that differ much in what they express are less likely to share their variances.
     pub fn guard(&self, fit: &Fit, variances: &mut [Variance], is_informed: bool) {
-        let others = Spectrum { variances: &self.variances, df: self.df };
-        let doubt =
-            self.ratio.doubt(&[fit.scores.within_axes.spectrum(), others]) / self.distance.max(1.0);
+        let doubt = self.ratio.doubt(&[fit.scores.within_axes.spectrum(), self.spectrum()])
+            / self.distance.max(1.0);
         for (gene, variance) in variances.iter_mut().enumerate() {
             *variance = variance.raised_toward(self.pooled(&fit.within, gene, is_informed), doubt);
         }

@@ -18,6 +18,7 @@ use crate::math::dense::{Solver, cross, gram, times};
 use crate::math::lanes::*;
 
 const TRAINING_GENES: usize = 4096;
+const GENES_FOR_A_FIRST_SEARCH: usize = 1024;
 const GENES_FOR_A_KNOT: usize = 300;
 const MOST_KNOTS: usize = 8;
 /// Fewer genes cannot support a slope.
@@ -231,7 +232,9 @@ fn maximize(
     let first_information = information(prior_df);
     let solver = Solver::new(gram(design, &first_information), 1e-6);
     let tail_constants = vectorized!(simd => constants(simd, TUNING.tail_df, df));
-    for (steps, spacing) in [(4, 2.0), (3, 1.4), (2, 1.0)] {
+    // The first search for d₀ is long, and only has to come near.
+    let coarse = (df.len() / GENES_FOR_A_FIRST_SEARCH).max(1);
+    for (steps, spacing, stride) in [(4, 2.0, coarse), (3, 1.4, 1), (2, 1.0, 1)] {
         // The information keeps its shape as d₀ changes.
         let damping =
             first_information.iter().sum::<f64>() / information(prior_df).iter().sum::<f64>();
@@ -247,7 +250,7 @@ fn maximize(
             let ratios = ratios(&coefficients);
             // Moving the centre with d₀ keeps the mean log variance in place.
             let shift = |candidate: f64| 1.0 / prior_df - 1.0 / candidate;
-            let likelihood = |candidate: f64| vectorized!(simd => likelihood(simd, candidate, shift(candidate), ratios.as_slice(), df, &tail_constants));
+            let likelihood = |candidate: f64| vectorized!(simd => likelihood(simd, candidate, shift(candidate), ratios.as_slice(), df, &tail_constants, stride));
             let best = climb(likelihood, prior_df.min(most_df), spacing, most_df);
             coefficients.rows_mut(0, knots).add_scalar_mut(shift(best));
             prior_df = best;
@@ -313,7 +316,7 @@ fn tail_share<S: Simd>([bulk, tail]: [Lanes<S>; 2]) -> Lanes<S> {
     1.0 / (exp((bulk - tail).min(300.0)) + 1.0)
 }
 
-/// The log likelihood of the mixture, with its centre moved by `shift`.
+/// The log likelihood of the mixture, with its centre moved by `shift`, over one in `stride` of the genes.
 #[simd]
 fn likelihood<S: Simd>(
     simd: S,
@@ -322,9 +325,11 @@ fn likelihood<S: Simd>(
     ratios: &[f64],
     df: &[f64],
     tail: &[[f64; LANES]],
+    stride: usize,
 ) -> f64 {
     let (mut sum, scale) = (splat(simd, 0.0), (-shift).exp());
-    for ((ratios, df), tail) in ratios.chunks(LANES).zip(df.chunks(LANES)).zip(tail) {
+    for ((ratios, df), tail) in ratios.chunks(LANES).zip(df.chunks(LANES)).zip(tail).step_by(stride)
+    {
         let (ratio, df) = (load(simd, ratios, 0.0) * scale, load(simd, df, 0.0));
         let [bulk, tail] = ln_densities(
             prior_df,

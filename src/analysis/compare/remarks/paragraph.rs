@@ -150,6 +150,19 @@ fn regression(summary: &Summary, record: &NbRecord) -> String {
         "Subjects were a random effect: each gene's variances within and between subjects were moderated separately, and combined \
          with approximate degrees of freedom (Satterthwaite 1946).",
     );
+    add(
+        record.response_df.is_some(),
+        "Subjects were the replicates: the error of a difference within them came from the spread of their own estimates of it.",
+    );
+    if let Some(own) = &record.tested_samples {
+        add(
+            true,
+            &format!(
+                "The comparison was fitted to the {} samples that carry it, with the residuals of the other samples as covariates of the prior.",
+                own.len()
+            ),
+        );
+    }
     let lighter = variances.noisy_libraries.iter().filter(|library| library.weight < 1.0).count();
     add(lighter > 0, &format!("Unusually noisy libraries ({lighter}) were given less weight."));
     let outliers: usize = variances.wild_counts.values().sum();

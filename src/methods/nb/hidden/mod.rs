@@ -136,7 +136,7 @@ impl Hidden {
             _ if informative.len() < LEAST_GENES || axes.leading.len() < 2 => {
                 return Err(NoHiddenVariation::TooFewGenes);
             }
-            _ if axes.factors().len() + between_factors == 0 => {
+            _ if axes.spectrum().factors().len() + between_factors == 0 => {
                 return Err(NoHiddenVariation::NoneFound);
             }
             _ => {}
