@@ -1,4 +1,4 @@
-"""What counts as a replicate: wells, visits and slopes of one subject, and groups of unlike subjects."""
+"""What counts as a replicate: wells, visits and slopes, and groups of unlike subjects."""
 
 import numpy as np
 import polars as pl
@@ -16,7 +16,7 @@ COURSES = {"design": "~ group * time + (1|subject)", "contrast": "group:time"}
 
 
 def simulate(kind, seed, own=1.0, changed=0.0):
-    """Counts, a sheet and the changed genes. `own` scales what is particular to a subject's response."""
+    """Counts, a sheet and the changed genes. `own` scales the subjects' own responses."""
     rng = np.random.default_rng(seed)
     if kind == "wells":
         subject, group, day = np.indices((4, 2, 3)).reshape(3, -1)

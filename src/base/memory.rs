@@ -1,24 +1,15 @@
 //! Lists that grow with the input. Where the system has no memory for one, the run fails with an
 //! error, whereas a plain `Vec` would abort the process.
 
-use std::alloc::{Layout, alloc_zeroed};
 use std::hint::black_box;
 
 use rayon::prelude::*;
 
 use crate::{Error, Result};
 
-/// A list of zeros, if there is memory for it. The system's fresh pages need no filling.
+/// A list of zeros, if there is memory for it.
 pub fn try_zeros(length: usize) -> Result<Vec<f64>> {
-    let lack = Error::OutOfMemory { bytes: length.saturating_mul(size_of::<f64>()) };
-    let Ok(layout) = Layout::array::<f64>(length.max(1)) else { return Err(lack) };
-    // SAFETY: the layout is not empty and is that of this capacity, and zero bits are the number zero.
-    let list = unsafe {
-        let start = std::ptr::NonNull::new(alloc_zeroed(layout)).ok_or(lack)?;
-        Vec::from_raw_parts(start.as_ptr().cast(), length, length.max(1))
-    };
-    ask_for_huge_pages(&list);
-    Ok(list)
+    try_filled(0.0, length)
 }
 
 /// A list of one value, if there is memory for it.
@@ -53,18 +44,5 @@ pub fn check_room<T>(length: usize) -> Result<()> {
 
 fn grow<T>(list: &mut Vec<T>, more: usize) -> Result<()> {
     let bytes = more.saturating_mul(size_of::<T>());
-    list.try_reserve_exact(more).map_err(|_| Error::OutOfMemory { bytes })?;
-    ask_for_huge_pages(list);
-    Ok(())
-}
-
-/// Touching small pages one by one costs more than filling them. NumPy asks for the same.
-fn ask_for_huge_pages<T>(_list: &Vec<T>) {
-    #[cfg(target_os = "linux")]
-    if let bytes @ 4_000_000.. = _list.capacity() * size_of::<T>() {
-        let before = _list.as_ptr().addr() % 4096;
-        let start = _list.as_ptr().cast::<u8>().wrapping_sub(before).cast_mut();
-        // SAFETY: this advice changes no contents, and the system may decline it.
-        unsafe { libc::madvise(start.cast(), before + bytes, libc::MADV_HUGEPAGE) };
-    }
+    list.try_reserve_exact(more).map_err(|_| Error::OutOfMemory { bytes })
 }

@@ -89,7 +89,7 @@ impl Carriers {
         let within = (!directions.is_empty()).then(|| {
             let parts = [squares(|sums| sums.own), squares(|sums| sums.rest)];
             let stratum = Stratum::new(weight, parts, &fit.classical, &fit.scores.within_axes);
-            Stratum { responses: has_repeats.then(|| (responses, kernel.df)), ..stratum }
+            Stratum { responses: has_repeats.then_some((responses, kernel.df)), ..stratum }
         });
         let between = between.zip(fit.subjects.as_ref()).map(|(heavy, subjects)| {
             let all = &subjects.squares;

@@ -82,7 +82,7 @@ impl Asking<'_> {
                 break;
             }
             samples.extend(helpers.into_iter().take(joined + 1).flatten());
-            joined += joined + 1;
+            joined = 2 * joined + 1;
         }
         few.map_or_else(|| self.on((0..all).collect()), Ok)
     }
