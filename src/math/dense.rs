@@ -104,10 +104,8 @@ fn inner_products<S: Simd>(simd: S, columns: &[f64], vector: &[f64], products: &
         // Separate sums let the multiplications overlap.
         let mut sums = [splat(simd, 0.0); 4];
         for (left, right) in left.iter().zip(right) {
-            for part in 0..4 {
-                let at = part * LANES;
-                sums[part] =
-                    load(simd, &left[at..], 0.0).mul_add(load(simd, &right[at..], 0.0), sums[part]);
+            for (sum, at) in sums.iter_mut().zip((0..STEP).step_by(LANES)) {
+                *sum = load(simd, &left[at..], 0.0).mul_add(load(simd, &right[at..], 0.0), *sum);
             }
         }
         let sum = (sums[0] + sums[1]) + (sums[2] + sums[3]);
