@@ -21,7 +21,7 @@ from scipy.stats import false_discovery_control
 import rnadelta as rd
 
 NOMINAL = 0.05
-LEVELS = (0.005, 0.01, 0.025, NOMINAL, 0.1, 0.15)
+LEVELS = (0.001, 0.005, 0.01, 0.025, NOMINAL, 0.1, 0.15)
 BASELINE = "edgeR"
 COLOURS = {
     "rnadelta": "#0072b2",
@@ -81,23 +81,23 @@ def shrinkage(table: pl.DataFrame) -> dict[str, float]:
     ).row(0, named=True)
 
 
-def summarize(runs: pl.DataFrame, by: list[str]) -> pl.DataFrame:
-    """True calls over the baseline's at the nominal level (geometric mean), and the false share."""
+def summarize(runs: pl.DataFrame, by: list[str], level: float = NOMINAL) -> pl.DataFrame:
+    """True calls over the baseline's at a nominal level (geometric mean), and the false share."""
     scenario = ["family", "study", "size"]
     share = pl.col("false") / (pl.col("true") + pl.col("false")).clip(1)
     means = runs.group_by(*scenario, "tool", "level", maintain_order=True).agg(
         pl.col("true").mean() + 1, share=share.mean()
     )
-    is_baseline = (pl.col("tool") == BASELINE) & (pl.col("level") == NOMINAL)
+    is_baseline = (pl.col("tool") == BASELINE) & (pl.col("level") == level)
     power = pl.col("true") / pl.col("true").filter(is_baseline).first().over(scenario)
     groups = means.with_columns(power=power).group_by(*by, "tool", "level", maintain_order=True)
     return groups.agg(pl.col("power").log().mean().exp(), pl.col("share").mean())
 
 
-def print_table(summary: pl.DataFrame, by: list[str]) -> None:
+def print_table(summary: pl.DataFrame, by: list[str], level: float = NOMINAL) -> None:
     header = [*by, *summary["tool"].unique(maintain_order=True)]
     print("\n|", " | ".join(header), "|\n" + "|---" * len(header) + "|")
-    for key, rows in summary.filter(level=NOMINAL).group_by(by, maintain_order=True):
+    for key, rows in summary.filter(level=level).group_by(by, maintain_order=True):
         cells = (f"{power:.2f} / {share:.3f}" for power, share in rows["power", "share"].rows())
         print("|", " | ".join([*map(str, key), *cells]), "|")
 
@@ -145,6 +145,10 @@ def main() -> None:
         print_table(summarize(runs, by), by)
     print("\nWith at least five replicates")
     print_table(summarize(runs.filter(pl.col("size") >= 5), ["family"]), ["family"])
+    for level in (0.01, 0.001):
+        print(f"\nWith two or three replicates, at a nominal {level}")
+        few = summarize(runs.filter(pl.col("size") <= 3), ["family"], level)
+        print_table(few, ["family"], level)
     print("\nlfcShrunk", pl.DataFrame(shrunk).group_by("family", maintain_order=True).mean())
     if options.plot:
         plot(summarize(runs, ["family"]), options.plot)

@@ -1,5 +1,6 @@
 """What a benchmark job is, and how it is timed."""
 
+import os
 import subprocess
 import time
 from collections.abc import Callable, Mapping, Sequence
@@ -71,11 +72,25 @@ def in_r(setup: str, timed: str) -> Timer:
     return in_program(["Rscript", "-"], code)
 
 
-def in_program(command: Sequence[str | Path], given: str = "") -> Timer:
+def in_crate(name: str, *arguments: str | Path) -> Timer:
+    """A peer in a folder of `benches`, built for this processor, with its vector code."""
+    manifest = Path(__file__).with_name(name) / "Cargo.toml"
+    command = ["cargo", "run", "-q", "--release", "--manifest-path", manifest, "--", *arguments]
+    return in_program(command, RUSTFLAGS="-C target-cpu=native")
+
+
+def in_program(command: Sequence[str | Path], given: str = "", **variables: str) -> Timer:
     """A peer that times itself, and prints the seconds last."""
 
     def seconds() -> float:
-        done = subprocess.run(command, input=given, stdout=subprocess.PIPE, text=True, check=True)
+        done = subprocess.run(
+            command,
+            input=given,
+            env=os.environ | variables,
+            stdout=subprocess.PIPE,
+            text=True,
+            check=True,
+        )
         return float(done.stdout.split()[-1])
 
     return seconds

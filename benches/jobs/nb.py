@@ -8,11 +8,10 @@ import edgepython as ep
 import numpy as np
 import polars as pl
 from edger import design_matrix, quasi_likelihood
-from harness import SHARED, SIZES, Job, Timer, Work, in_program, in_python, in_r
+from harness import SHARED, SIZES, Job, Timer, Work, in_crate, in_python, in_r
 
 import rnadelta as rd
 
-EDGE_RS = Path(__file__).parents[1] / "edge-rs" / "Cargo.toml"
 # The peers' dense fits grow with the cube of the columns, and take minutes beyond this many.
 MOST_COLUMNS_FOR_GLM_PEERS = 20
 MOST_COLUMNS_FOR_ANY_PEER = 60
@@ -54,11 +53,10 @@ def peers(folder: Path, counts: np.ndarray, design: np.ndarray) -> dict[str, Tim
     """
     voom = "topTable(eBayes(lmFit(voom(y, design), design)), ncol(design), Inf)"
     edger = "topTags(glmQLFTest(glmQLFit(estimateDisp(y, design), design, robust = TRUE)), Inf)"
-    crate = ["cargo", "run", "-q", "--release", "--manifest-path", EDGE_RS, "--", folder]
     timers = {
         "voom": in_r(setup, prepare + voom),
-        "edge-rs voom": in_program([*crate, str(len(design)), "voom"]),
-        "edge-rs QL": in_program([*crate, str(len(design)), "ql"]),
+        "edge-rs voom": in_crate("edge-rs", folder, str(len(design)), "voom"),
+        "edge-rs QL": in_crate("edge-rs", folder, str(len(design)), "ql"),
     }
     if design.shape[1] <= MOST_COLUMNS_FOR_GLM_PEERS:
         timers["edgepython"] = in_python(lambda: quasi_likelihood(counts, design))
@@ -98,18 +96,59 @@ def simulated(
     return comparison(scratch, counts, samples, f"{genes:,} genes, {shape}")
 
 
-def west_nile(scratch: Path) -> Work:
-    source = SHARED / "data" / "wnv"
-    counts = pl.read_csv(source / "counts.tsv.gz", separator="\t")
-    samples = pl.read_csv(source / "samples.tsv", separator="\t")
-    samples = samples.with_columns(pl.col("condition").replace("mock", "control"))
-    work = comparison(scratch, counts, samples, "wnv, 10 pairs, gzip")
-    work.cli = ["compare", source / "counts.tsv.gz", *work.cli[2:]]
-    return work
+def real(scratch: Path, folder: str, reference: str, shape: str, **only: str) -> Work:
+    counts = pl.read_csv(
+        SHARED / folder / "counts.tsv.gz", separator="\t", infer_schema_length=None
+    )
+    samples = pl.read_csv(SHARED / folder / "samples.tsv", separator="\t", infer_schema=False)
+    samples = samples.filter(True, **only).select("^(sample|condition|subject)$")
+    samples = samples.with_columns(pl.col("condition").replace(reference, "control"))
+    counts = counts.select("gene_id", *samples["sample"])
+    return comparison(scratch, counts, samples, f"{Path(folder).name}, {shape}")
+
+
+def screen(scratch: Path, drugs: int) -> Work:
+    """Three wells of each drug beside twelve controls, with real genes' abundances and ids."""
+    source = pl.read_csv(SHARED / "data" / "gtex_cortex" / "counts.tsv.gz", separator="\t")
+    source = source.select("gene_id", mean=pl.mean_horizontal(pl.exclude("gene_id")))
+    source = source.filter(pl.col("mean") > 20).head(10_000)
+    rng, levels = np.random.default_rng(drugs), np.r_[[0] * 12, np.repeat(range(1, drugs + 1), 3)]
+    effects = rng.normal(0, 0.7, (10_000, 10)) * (rng.random((10_000, 10)) < 0.05)
+    logs = effects[:, levels % 10] * (levels > 0)
+    logs += rng.normal(0, 0.1, (10_000, 2)) @ rng.normal(size=(2, len(levels)))
+    logs += rng.normal(size=logs.shape) * np.sqrt(0.15 / rng.chisquare(8, (10_000, 1)))
+    counts = pl.DataFrame(rng.poisson(source["mean"].to_numpy()[:, None] / 5 * np.exp(logs)))
+    samples = pl.DataFrame({"sample": counts.columns, "drug": [f"d{own}" for own in levels]})
+    counts, files = (
+        counts.insert_column(0, source["gene_id"]),
+        [scratch / "c.tsv", scratch / "s.tsv"],
+    )
+    for table, path in zip((counts, samples), files, strict=True):
+        table.write_csv(path, separator="\t")
+    setup = f"""
+        library(edgeR)
+        counts <- as.matrix(read.delim("{files[0]}", row.names = 1))
+        design <- model.matrix(~ drug, read.delim("{files[1]}"))
+    """
+    trend = """
+        logs <- cpm(calcNormFactors(DGEList(counts)), log = TRUE)
+        fit <- eBayes(lmFit(logs, design), trend = TRUE)
+        tables <- lapply(2:ncol(design), function(own) topTable(fit, own, Inf, sort.by = "none"))
+    """
+    question = {"condition": "drug", "reference": "d0"}
+    flags = ["--each-target", *(f"--{name}={value}" for name, value in question.items())]
+    return Work(
+        f"10,000 genes, {drugs:,} drugs",
+        lambda threads: (
+            rd.compare(counts, samples, each_target=True, threads=threads, **question).table
+        ),
+        ["compare", files[0], "--samples", files[1], *flags, "-o", scratch / "results.parquet"],
+        {"limma-trend": in_r(setup, trend)},
+    )
 
 
 def repeated(scratch: Path, counts: pl.DataFrame, samples: pl.DataFrame, shape: str) -> Work:
-    """A question between subjects, beside limma's estimate of their correlation alone."""
+    """A question between subjects, beside limma's analysis with their correlation."""
     files = scratch / "counts.tsv", scratch / "samples.tsv"
     for table, path in zip((counts, samples), files, strict=True):
         table.write_csv(path, separator="\t")
@@ -124,7 +163,19 @@ def repeated(scratch: Path, counts: pl.DataFrame, samples: pl.DataFrame, shape: 
         y <- DGEList(counts)
         y <- voom(calcNormFactors(y[filterByExpr(y, design), ]), design)
     """
-    limma = in_r(setup, "duplicateCorrelation(y, design, block = sheet$subject)")
+    export = f"""
+        save <- function(values, name) writeBin(as.double(t(values)), file.path("{scratch}", name))
+        save(counts[rownames(y), ], "counts.bin")
+        save(design, "design.bin")
+        save(as.integer(factor(sheet$subject)), "subjects.bin")
+    """
+    # R runs first, and leaves the filtered counts for the crate.
+    limma = {
+        "duplicateCorrelation": in_r(
+            setup + export, "duplicateCorrelation(y, design, block = sheet$subject)"
+        ),
+        "limma-rust": in_crate("limma-rust", scratch),
+    }
     return Work(
         shape,
         lambda threads: (
@@ -140,7 +191,7 @@ def repeated(scratch: Path, counts: pl.DataFrame, samples: pl.DataFrame, shape: 
             "-o",
             scratch / "results.tsv",
         ],
-        {"duplicateCorrelation": limma} if samples.height <= MOST_COLUMNS_FOR_ANY_PEER else {},
+        limma if samples.height <= MOST_COLUMNS_FOR_ANY_PEER else {},
     )
 
 
@@ -200,7 +251,15 @@ def jobs(scratch: Path) -> Iterator[Job]:
     yield Job("nb", "usual", nb(20_000, 50, True))
     yield Job("nb", "usual", nb(20_000, 50, False, 30))
     if SHARED.is_dir():
-        yield Job("nb", "usual", partial(west_nile, scratch))
+        public = partial(partial, real, scratch)
+        yield Job(
+            "nb real", "usual", public("projects/t84_interferon", "Mock", "3 vs 3", time="6h")
+        )
+        yield Job("nb real", "usual", public("data/bottomly", "DBA2J", "10 vs 11"))
+        yield Job("nb real", "usual", public("data/wnv", "mock", "10 pairs"))
+        yield Job("nb real", "usual", public("data/gtex_cortex", "ACC", "20 vs 20"))
+        yield Job("nb screen", "usual", partial(screen, scratch, 100))
+        yield Job("nb screen", "large", partial(screen, scratch, 1000))
         yield Job("nb random subjects", "usual", partial(tuberculosis, scratch))
     yield Job("nb random subjects", "large", partial(cohort, scratch, 500))
     yield Job("nb", "large", nb(20_000, 1000, True))

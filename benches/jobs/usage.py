@@ -6,11 +6,10 @@ from pathlib import Path
 
 import polars as pl
 from edger import design_matrix
-from harness import SHARED, Job, Work, in_program, in_r
+from harness import SHARED, Job, Work, in_crate, in_r
 
 import rnadelta as rd
 
-EDGE_RS = Path(__file__).parents[1] / "edge-rs" / "Cargo.toml"
 SOURCE = SHARED / "transcripts" / "macrophage"
 
 
@@ -41,7 +40,6 @@ def macrophage(scratch: Path, paired: bool) -> Work:
         fit <- diffSplice(lmFit(voom(y, design), design), "gene_id", verbose = FALSE)
         topSplice(fit, number = Inf)
     """
-    crate = ["cargo", "run", "-q", "--release", "--manifest-path", EDGE_RS, "--", scratch, "12"]
     flags = [f"--{name}={value}" for name, value in question.items()]
     flags += ["--tx2gene", files[1], "--samples", files[2], "-o", scratch / "results.tsv"]
     return Work(
@@ -50,9 +48,9 @@ def macrophage(scratch: Path, paired: bool) -> Work:
         ["usage", files[0], *flags],
         {
             "diffSplice with voom": in_r(setup, diff_splice),
-            "edge-rs diff_splice": in_program([*crate, "splice"]),
+            "edge-rs diff_splice": in_crate("edge-rs", scratch, "12", "splice"),
             # A native diffSplice, as in the crate limma-rust, needs this fit first.
-            "edge-rs voom alone": in_program([*crate, "voom"]),
+            "edge-rs voom alone": in_crate("edge-rs", scratch, "12", "voom"),
         },
     )
 
