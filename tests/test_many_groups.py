@@ -89,3 +89,12 @@ def test_strong_evidence_looks_strong(shared):
     files = [shared / "data" / "airway" / name for name in ("counts.tsv.gz", "samples.tsv")]
     result = rd.compare(*files, condition="condition", reference="control", pair="subject")
     assert result.table["padj"].min() < 2e-5
+
+
+@pytest.mark.parametrize("genes", [1, 8, 60])
+@pytest.mark.parametrize("pair", [None, "donor"])
+def test_a_few_genes_are_enough(genes, pair):
+    counts, sheet, _ = screen([0.02] * 3, genes=genes, wells=4)
+    sheet = sheet.with_columns(donor=pl.format("p{}", pl.int_range(12) % 2))
+    results = rd.compare(frame(counts), sheet, each_target=True, pair=pair, **QUESTION)
+    assert results.table["pvalue"].is_between(0, 1).sum() == 2 * genes

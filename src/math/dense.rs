@@ -129,6 +129,9 @@ fn in_bands(
 
 /// The eigenvalues of a symmetric matrix from the largest down, and their vectors as columns.
 pub fn principal_axes(matrix: DMatrix<f64>) -> (Vec<f64>, DMatrix<f64>) {
+    if matrix.is_empty() {
+        return (Vec::new(), matrix);
+    }
     let SymmetricEigen { eigenvalues, eigenvectors } = matrix.symmetric_eigen();
     let mut order: Vec<_> = (0..eigenvalues.len()).collect();
     order.sort_by(|&a, &b| eigenvalues[b].total_cmp(&eigenvalues[a]));
