@@ -47,7 +47,9 @@ def test_shuffled_scores_do_no_harm(study):
 def test_a_gene_without_scores_is_tested_as_if_there_were_none(study):
     counts, _, score = study
     some, none = two_groups(counts, variability=table(score[:4000])), two_groups(counts)
-    assert some.table["pvalue"][4000:].equals(none.table["pvalue"][4000:])
+    assert some.table["dispersion"][4000:].equals(none.table["dispersion"][4000:])
+    # The wide prior's share is learnt from all the genes, so it differs a little.
+    assert (some.table["pvalue"] - none.table["pvalue"])[4000:].abs().max() < 0.002
 
 
 def test_the_classical_analysis_uses_no_earlier_studies(shared):

@@ -34,6 +34,7 @@ __all__ = [
     "learn_variability",
     "main",
     "normalize",
+    "notebook",
     "pattern_sets",
     "patterns",
     "power",

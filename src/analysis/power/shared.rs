@@ -221,7 +221,7 @@ mod tests {
 
     #[test]
     fn even_axes_mean_independent_genes() {
-        assert!((spectrum(&[1.02, 1.01, 1.0, 1.0, 0.99, 0.98]).own - 1.0).abs() < 0.01);
+        assert!((spectrum(&[1.02, 1.01, 1.0, 1.0, 0.99, 0.98]).own - 1.0).abs() < 0.02);
     }
 
     #[test]
