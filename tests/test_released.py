@@ -11,7 +11,7 @@ from studies import QUESTION
 import rnadelta as rd
 
 STORED = [
-    pytest.param(*entry, id=f"{path.name}-{name}")
+    pytest.param(path.name, *entry, id=f"{path.name}-{name}")
     for path in sorted(Path(__file__).with_name("stored").glob("*.pickle.gz"))
     for name, entry in pickle.loads(gzip.decompress(path.read_bytes())).items()
 ]
@@ -29,8 +29,8 @@ def assert_holds(new, old):
         assert new == old
 
 
-@pytest.mark.parametrize(("pickled", "table", "summary"), STORED)
-def test_a_stored_object_opens_and_works(pickled, table, summary, tmp_path):
+@pytest.mark.parametrize(("release", "pickled", "table", "summary"), STORED)
+def test_a_stored_object_opens_and_works(release, pickled, table, summary, tmp_path):
     opened = pickle.loads(pickled)
     for value in (opened, pickle.loads(pickle.dumps(opened))):
         own = getattr(value, "table", getattr(value, "truth", pl.DataFrame()))
@@ -47,4 +47,5 @@ def test_a_stored_object_opens_and_works(pickled, table, summary, tmp_path):
         case rd.Counts():
             assert rd.compare(opened, **QUESTION).table.height == opened.table.height
         case rd.InputError():
-            assert opened.options == ()
+            # The first release stored no options.
+            assert opened.options == (() if release.startswith("0.1.0") else ("reference",))

@@ -1,7 +1,11 @@
-"""Pickles a small object of each class, with what it holds. Run it once with each release."""
+"""Pickles a small object of each class, with what it holds. Run it once with each release.
+
+Its argument names the release, as a version or a commit.
+"""
 
 import gzip
 import pickle
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -37,6 +41,8 @@ objects = {
     "results": rd.compare(study[0], sites, by="site", **QUESTION),
     "enrichment": rd.enrich(nb, {"strong": strongest[:20], "weak": strongest[100:130]}),
     "replicates": rd.replicates(*study, condition="condition"),
+    "qc": rd.qc(counts, samples, condition="condition"),
+    "power": rd.power(counts, samples, replicates=[3], **QUESTION),
     "counts": rd.read_counts(*study),
     "simulation": simulation,
     "error": error,
@@ -49,5 +55,5 @@ def contents(value):
 
 
 stored = {name: (pickle.dumps(value), *contents(value)) for name, value in objects.items()}
-path = Path(__file__).with_name(f"{rd.__version__}.pickle.gz")
+path = Path(__file__).with_name(f"{sys.argv[1]}.pickle.gz")
 path.write_bytes(gzip.compress(pickle.dumps(stored), mtime=0))
