@@ -80,9 +80,7 @@ class Results(Publishable, SideBySide):
         label = tuple(map(str, key)) if isinstance(key, tuple) else str(key)
         if label in self.failures:
             raise _core.InputError(f"{label!r} was not tested: {self.failures[label]}")
-        comparison = self._batch.result(self._places[label])
-        assert comparison is not None
-        return Result(comparison)
+        return Result(self._batch.result(self._places[label]))
 
     def __iter__(self) -> Iterator[Label]:
         return iter(self._places)

@@ -5,30 +5,25 @@ import inspect
 import json
 import os
 from collections.abc import Callable, Iterable, Mapping
-from typing import Any, Literal, ParamSpec, TypeAlias, TypeVar, cast, get_args
+from typing import Any, ParamSpec, TypeAlias, TypeVar, cast, get_args
 
 from rnadelta._core import InputError
-from rnadelta._inputs import CountsInput, Reading, TableInput, sources
+from rnadelta._inputs import CountsInput, Reading, TableInput, sources, table_source
 from rnadelta._order import orders
-
-Level: TypeAlias = str | int | float | bool
-Method: TypeAlias = Literal["nb", "bayes", "poisson-lrt", "audic-claverie", "compound-poisson"]
-Normalization: TypeAlias = Literal["tmm", "cpm", "quantile", "median-ratio", "none"]
-Filter: TypeAlias = Literal["auto", "chung", "none"]
-Variability: TypeAlias = Literal["auto", "human", "mouse", "off"] | TableInput
 
 _Study: TypeAlias = tuple[object, object, str]
 _Parameters = ParamSpec("_Parameters")
 _Returned = TypeVar("_Returned")
 
 _LEVELS = {"reference", "target"}
-_REPEATABLE = {"covariates", "contrast"}
+_REPEATABLE = {"covariates", "contrast", "remove_effect", "sum_by"}
 # These travel beside the options, not among them.
 _APART = {
     "self",
     "counts",
     "samples",
     "reading",
+    "options",
     "threads",
     "output_dir",
     "by",
@@ -41,14 +36,16 @@ def core_defaults(function: Callable[_Parameters, _Returned]) -> Callable[_Param
     """Shows the defaults in the signature, but passes None for each keyword that was not given.
 
     The core applies its own defaults, and must know what was asked for: `fdr=0.05` is an error
-    beside `p_cutoff=`, while the default is not. A last parameter `**reading: Unpack[Reading]`
-    shows as the keywords that it stands for, and takes no others.
+    beside `p_cutoff=`, while the default is not. A last parameter such as
+    `**reading: Unpack[Reading]` shows as the keywords that it stands for, and takes no others.
     """
     signature = inspect.signature(function)
     shown = dict(signature.parameters)
-    if shown.pop("reading", None):
-        shown |= {name: _keyword(name, kind) for name, kind in Reading.__annotations__.items()}
     unset: dict[str, Any] = dict.fromkeys(function.__kwdefaults__ or ())
+    if packed := shown.pop("reading", None) or shown.pop("options", None):
+        kinds = get_args(packed.annotation)[0].__annotations__
+        shown |= {name: _keyword(name, kind) for name, kind in kinds.items()}
+        unset |= dict.fromkeys(kinds)
 
     @functools.wraps(function)
     def call(*arguments: Any, **given: Any) -> _Returned:
@@ -67,12 +64,25 @@ def _keyword(name: str, kind: Any) -> inspect.Parameter:
 
 def request(arguments: Mapping[str, Any]) -> tuple[_Study, str]:
     """The study and the options among the arguments of a function that reads `counts`."""
-    reading, options = dict(arguments["reading"]), dict(arguments)
+    options = {**arguments, **arguments.get("reading", {}), **arguments.get("options", {})}
+    reading = {name: options.pop(name) for name in Reading.__annotations__}
     if "order" in options:
-        options["order"] = orders(arguments)
+        options["order"] = orders(options)
     if not isinstance(options.get("variability"), str | os.PathLike | None):
         reading["variability"], options["variability"] = options["variability"], "data frame"
     return study(arguments["counts"], arguments["samples"], cast(Reading, reading)), encode(options)
+
+
+def which(
+    by: str | Iterable[str] | None, contrasts: TableInput | None, each_target: bool
+) -> tuple[list[str], object, bool]:
+    """Which of many comparisons to run."""
+    return columns(by), None if contrasts is None else table_source(contrasts), bool(each_target)
+
+
+def columns(names: str | Iterable[str] | None) -> list[str]:
+    """One column, several or none, as a list."""
+    return [names] if isinstance(names, str) else list(names or [])
 
 
 def encode(arguments: Mapping[str, Any]) -> str:

@@ -8,54 +8,10 @@ import polars as pl
 
 from rnadelta import _core
 from rnadelta._batch import Results
-from rnadelta._bridge import (
-    Filter,
-    Level,
-    Method,
-    Normalization,
-    Variability,
-    core_defaults,
-    encode,
-    request,
-)
-from rnadelta._inputs import CountsInput, PathInput, Reading, TableInput, table_source
-from rnadelta._order import Order
+from rnadelta._bridge import core_defaults, encode, request, which
+from rnadelta._inputs import CountsInput, PathInput, TableInput
+from rnadelta._options import CompareOptions, FitOptions, Level
 from rnadelta._result import Result
-
-
-class CompareOptions(Reading, total=False):
-    """The options of `compare` that do not decide what kind of result it gives."""
-
-    condition: str | None
-    reference: Level | None
-    target: Level | None
-    pair: str | None
-    covariates: Sequence[str] | None
-    design: str | None
-    contrast: str | Sequence[str] | None
-    method: Method
-    normalization: Normalization
-    library_size: str | None
-    filter: Filter
-    fdr: float
-    p_cutoff: float | None
-    posterior_cutoff: float | None
-    min_lfc: float
-    hidden_variation: Literal["auto", "off"]
-    variability: Variability
-    assume_independent: bool
-    dispersion: float | None
-    pair_variation: Literal["on", "off"]
-    chains: int
-    warmup: int
-    draws: int
-    assume_poisson: bool
-    point_probability: bool
-    seed: int
-    order: Order | None
-    title: str | None
-    share: bool
-    threads: int | None
 
 
 @overload
@@ -101,40 +57,10 @@ def compare(
     counts: CountsInput,
     samples: TableInput | None = None,
     *,
-    condition: str | None = None,
-    reference: Level | None = None,
-    target: Level | None = None,
-    each_target: bool = False,
-    share: bool = False,
-    pair: str | None = None,
-    covariates: Sequence[str] | None = None,
-    design: str | None = None,
-    contrast: str | Sequence[str] | None = None,
-    contrasts: TableInput | None = None,
     by: str | Sequence[str] | None = None,
-    method: Method = "nb",
-    normalization: Normalization = "tmm",
-    library_size: str | None = None,
-    filter: Filter = "auto",
-    fdr: float = 0.05,
-    p_cutoff: float | None = None,
-    posterior_cutoff: float | None = None,
-    min_lfc: float = 0.0,
-    hidden_variation: Literal["auto", "off"] = "auto",
-    variability: Variability = "auto",
-    assume_independent: bool = False,
-    dispersion: float | None = None,
-    pair_variation: Literal["on", "off"] = "on",
-    chains: int = 4,
-    warmup: int = 50,
-    draws: int = 500,
-    assume_poisson: bool = False,
-    point_probability: bool = False,
-    seed: int = 1,
-    order: Order | None = None,
-    title: str | None = None,
-    threads: int | None = None,
-    **reading: Unpack[Reading],
+    contrasts: TableInput | None = None,
+    each_target: bool = False,
+    **options: Unpack[CompareOptions],
 ) -> Result | Results:
     """Find the genes that differ between conditions.
 
@@ -167,7 +93,7 @@ def compare(
         posterior_cutoff: Call genes by `probDE` instead (`bayes`).
         min_lfc: Test against this log2 fold change rather than zero.
         hidden_variation: `off` gives the classical gene-by-gene analysis (`nb`).
-        variability: What earlier studies say of each gene's variability (`nb`): `human`, `mouse`,
+        variability: What earlier studies say of each gene (`nb`, `bayes`): `human`, `mouse`,
             `off`, or a file or frame from `learn_variability`. `auto` goes by the gene ids.
         assume_independent: Run although replicates look like copies, or like one individual's.
         dispersion: Take this dispersion as known, and test by plain likelihood ratio (`nb`).
@@ -194,14 +120,10 @@ def compare(
     Raises:
         InputError: The input, the design or the method's assumptions rule the analysis out.
     """
-    study, options = request(locals())
-    if by or each_target or share or contrasts is not None:
-        columns = [by] if isinstance(by, str) else list(by or [])
-        listed = None if contrasts is None else table_source(contrasts)
-        return Results(
-            _core.compare_many(study, columns, listed, bool(each_target), options, threads)
-        )
-    return Result(_core.compare(study, options, threads))
+    asked, threads = request(locals()), options.get("threads")
+    if by or each_target or options.get("share") or contrasts is not None:
+        return Results(_core.compare_many(*asked, which(by, contrasts, each_target), threads))
+    return Result(_core.compare(*asked, threads))
 
 
 class TestOptions(TypedDict, total=False):
@@ -255,7 +177,7 @@ class Model:
         options = locals() | {"share": None}
         if isinstance(contrast, Mapping):
             each = [
-                (str(key), encode(options | {"contrast": own})) for key, own in contrast.items()
+                (str(key), encode(options | {"contrast": asked})) for key, asked in contrast.items()
             ]
             return Results(self._model.test_many(each, bool(share), self._threads))
         if share:
@@ -276,25 +198,7 @@ class Model:
 
 @core_defaults
 def fit(
-    counts: CountsInput,
-    samples: TableInput | None = None,
-    *,
-    condition: str | None = None,
-    reference: Level | None = None,
-    pair: str | None = None,
-    covariates: Sequence[str] | None = None,
-    design: str | None = None,
-    normalization: Normalization = "tmm",
-    library_size: str | None = None,
-    filter: Filter = "auto",
-    hidden_variation: Literal["auto", "off"] = "auto",
-    variability: Variability = "auto",
-    assume_independent: bool = False,
-    dispersion: float | None = None,
-    order: Order | None = None,
-    title: str | None = None,
-    threads: int | None = None,
-    **reading: Unpack[Reading],
+    counts: CountsInput, samples: TableInput | None = None, **options: Unpack[FitOptions]
 ) -> Model:
     """Fit `nb` once, to test several contrasts. The options are those of `compare`.
 
@@ -306,6 +210,7 @@ def fit(
     >>> model.test(reference="treated").summary["comparison"]["title"]
     'control vs treated'
     """
+    threads = options.get("threads")
     return Model(_core.fit(*request(locals()), threads), threads)
 
 

@@ -1,15 +1,14 @@
 """The report and the figure files of one comparison or of many."""
 
 import os
-import warnings
 from typing import Literal
 
 from rnadelta import _core
 from rnadelta._bridge import core_defaults
 from rnadelta._gene_sets import GeneSets, SetTest
 from rnadelta._inputs import PathInput, TableInput
-from rnadelta._overview import pathways
-from rnadelta._plots import Names, figure_options, lengths_source
+from rnadelta._overview import shown
+from rnadelta._plots import Names, figure_options
 
 
 class Publishable:
@@ -35,10 +34,8 @@ class Publishable:
             gene_lengths: A path or frame of gene ids and lengths, for the bias plot.
             threads: Threads to use.
         """
-        sets = pathways(self._core_result, gene_sets, threads)
-        _core.write_report(
-            self._core_result, path, title, lengths_source(gene_lengths), sets, threads
-        )
+        everything = shown(self._core_result, gene_sets, gene_lengths, threads)
+        _core.write_report(everything, path, title, threads)
 
     @core_defaults
     def write_figures(
@@ -102,13 +99,8 @@ class Publishable:
             threads: Threads to use.
         """
         options = figure_options(locals() | dict.fromkeys(["figures", "gene_sets", "gene_lengths"]))
-        sets, lengths = (
-            pathways(self._core_result, gene_sets, threads),
-            lengths_source(gene_lengths),
-        )
-        folder = os.path.expanduser(figures)
-        for note in _core.write_figures(self._core_result, folder, lengths, sets, options, threads):
-            warnings.warn(note, stacklevel=3)
+        everything = shown(self._core_result, gene_sets, gene_lengths, threads)
+        _core.write_figures(everything, os.path.expanduser(figures), options, threads)
 
     def _repr_html_(self) -> str:
         return _core.notebook(self._core_result)

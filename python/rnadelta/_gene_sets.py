@@ -6,7 +6,7 @@ import json
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Literal, TypeAlias, TypedDict
+from typing import TYPE_CHECKING, Any, Literal, NotRequired, TypeAlias, TypedDict
 
 import polars as pl
 
@@ -24,14 +24,11 @@ Bias: TypeAlias = Literal["auto", "abundance", "length", "none"]
 GeneSets: TypeAlias = TableInput | Sequence[TableInput] | Mapping[str, Iterable[str | int]]
 
 
-class _EnrichOptions(TypedDict, total=False):
-    direction: Direction
-    bias: Bias
-
-
-class SetOptions(_EnrichOptions):
+class SetOptions(TypedDict):
     """The options of a test of gene sets. Only `enrich` has `direction` and `bias`."""
 
+    direction: NotRequired[Direction]
+    bias: NotRequired[Bias]
     min_size: int
     max_size: int
     fdr: float | None
@@ -105,15 +102,15 @@ class SetTest:
 
     def plot(self, top: int | None = None) -> "Figure":
         """The strongest set of each of the `top` clusters."""
-        return figure(_core.draw_sets(self._test, top))
+        return figure(self._test.plot(top))
 
     def plot_set(self, name: str) -> "Figure":
         """One set's genes along the ranking of all tested genes, which `enrich` does not have."""
-        return figure(_core.draw_set(self._test, name))
+        return figure(self._test.plot_set(name))
 
     def write_report(self, path: PathInput) -> None:
         """Write the plot and the table as one HTML file that works offline."""
-        _core.write_sets_report(self._test, path)
+        self._test.write_report(path)
 
     def __repr__(self) -> str:
         return self._test.digest()
@@ -204,10 +201,10 @@ def sets_source(sets: GeneSets) -> list[object] | list[tuple[str, list[str]]]:
         sources: Any = [sets] if is_one or is_frame(sets) else sets
         # A path is always a file, although pathlib drops the ./ of ./hallmark.
         return [
-            table_source(os.path.abspath(os.path.expanduser(own)))
-            if isinstance(own, os.PathLike)
-            else table_source(own)
-            for own in sources
+            table_source(os.path.abspath(os.path.expanduser(source)))
+            if isinstance(source, os.PathLike)
+            else table_source(source)
+            for source in sources
         ]
     for name in (name for name, genes in sets.items() if isinstance(genes, str)):
         raise _core.InputError(f"the genes of set {name!r} are one string; give a list of ids")

@@ -16,7 +16,6 @@ from rnadelta._core import InputError
 PathInput: TypeAlias = str | os.PathLike[str]
 TableInput: TypeAlias = PathInput | pl.DataFrame | pl.LazyFrame | Any
 CountsInput: TypeAlias = TableInput | Sequence[PathInput]
-LengthCorrection: TypeAlias = Literal["offset", "scaled-tpm", "length-scaled-tpm", "off"]
 
 # Row numbers this many times the number of rows are more likely gene ids than a filter's remains.
 _FILTERED = 100
@@ -86,8 +85,6 @@ def sources(
         samples, options["sample_column"] = own_sheet, own_sheet.columns[0]
     if "genes" in options:
         raise InputError("genes= applies only when the counts are a NumPy array")
-    if isinstance(options.get("sum_by"), str):
-        options["sum_by"] = [options["sum_by"]]
     genes = options.pop("tx2gene", None)
     if isinstance(genes, Mapping):
         genes = {"transcript_id": list(genes), "gene_id": list(genes.values())}

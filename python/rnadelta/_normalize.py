@@ -6,8 +6,9 @@ from typing import Literal, Unpack
 import polars as pl
 
 from rnadelta import _core
-from rnadelta._bridge import Normalization, core_defaults, request
+from rnadelta._bridge import core_defaults, request
 from rnadelta._inputs import CountsInput, Reading, TableInput
+from rnadelta._options import Normalization
 
 
 @core_defaults
@@ -53,6 +54,4 @@ def normalize(
     >>> rd.normalize(rd.simulate(genes=500, replicates=3).counts, vst=True).shape
     (500, 7)
     """
-    if isinstance(remove_effect, str):
-        remove_effect = [remove_effect]
     return pl.DataFrame(_core.normalize(*request(locals()), threads))

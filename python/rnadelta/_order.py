@@ -26,13 +26,14 @@ def orders(arguments: Mapping[str, Any]) -> list[dict[str, object]]:
         or (table is arguments["samples"] and arguments.get("contrasts") is not None)
     }
     found |= _given(arguments["order"] or {})
-    return [{"column": name, "levels": list(map(_spell, own))} for name, own in found.items()]
+    return [{"column": name, "levels": list(map(_spell, levels))} for name, levels in found.items()]
 
 
 def _given(order: Order) -> Mapping[str, Iterable[object]]:
     if isinstance(order, Mapping):
         return {
-            name: own.split(",") if isinstance(own, str) else own for name, own in order.items()
+            name: levels.split(",") if isinstance(levels, str) else levels
+            for name, levels in order.items()
         }
     parts = [str(text).partition("=") for text in ([order] if isinstance(order, str) else order)]
     if not all(levels for *_, levels in parts):
@@ -47,7 +48,7 @@ def _categories(table: Any) -> dict[str, Iterable[object]]:
     if not hasattr(table, "iloc") or table.ndim != 2:
         return {}
     types = table.dtypes.items()
-    return {str(name): own.categories for name, own in types if getattr(own, "ordered", False)}
+    return {str(name): kind.categories for name, kind in types if getattr(kind, "ordered", False)}
 
 
 def _spell(level: object) -> str:

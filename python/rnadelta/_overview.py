@@ -5,7 +5,8 @@ from typing import TYPE_CHECKING, TypeAlias
 
 from rnadelta import _core
 from rnadelta._gene_sets import GeneSets, SetTest, sets_source
-from rnadelta._plots import Names, figure, figure_options
+from rnadelta._inputs import TableInput
+from rnadelta._plots import Names, Shown, lengths_source
 
 if TYPE_CHECKING:
     from plotly.graph_objects import Figure
@@ -13,17 +14,21 @@ if TYPE_CHECKING:
 Label: TypeAlias = str | int | tuple[str | int, ...]
 
 
-def pathways(
-    subject: _core.Comparison | _core.Batch, sets: GeneSets | SetTest | None, threads: int | None
-) -> tuple[list[_core.SetTest], object]:
-    """The tested sets of each comparison, or of none, and the sets themselves for the patterns."""
+def shown(
+    subject: _core.Comparison | _core.Batch,
+    sets: GeneSets | SetTest | None,
+    lengths: TableInput | None = None,
+    threads: int | None = None,
+) -> Shown:
+    """The comparisons with their gene sets, which are tested unless they have been."""
+    plain = Shown(subject, lengths_source(lengths))
     if sets is None:
-        return [], None
+        return plain
     if isinstance(sets, SetTest):
         count = 1 if isinstance(subject, _core.Comparison) else len(subject.labels())
-        return [sets._test] * count, None
+        return plain._replace(tests=[sets._test] * count)
     source = sets_source(sets)
-    return _core.test_sets(subject, source, "{}", threads), source
+    return plain._replace(tests=_core.test_sets(subject, source, "{}", threads), sets=source)
 
 
 class Overview:
@@ -36,8 +41,7 @@ class Overview:
         self._batch = batch
 
     def _draw(self, plot: str, sets: GeneSets | None = None, **options: object) -> "Figure":
-        request = figure_options({"plots": plot, **options})
-        return figure(_core.draw(self._batch, request, None, pathways(self._batch, sets, None)))
+        return shown(self._batch, sets).draw(plot, **options)
 
     def calls(self, comparisons: Iterable[Label] | None = None) -> "Figure":
         """How many genes go up and down in each comparison."""

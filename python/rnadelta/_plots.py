@@ -1,9 +1,9 @@
 """The plots of a comparison. The core defines them, and Plotly shows them."""
 
 import json
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from numbers import Real
-from typing import TYPE_CHECKING, Any, TypeAlias, cast
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias, cast
 
 from rnadelta import _core
 from rnadelta._bridge import encode
@@ -15,17 +15,20 @@ if TYPE_CHECKING:
 
 Names: TypeAlias = str | int | Iterable[str | int]
 
-_LISTS = (
-    "plots",
-    "label_genes",
-    "heatmap_genes",
-    "heatmap_columns",
-    "plot_genes",
-    "plot_sets",
-    "plot_comparisons",
-    "colors",
-    "group_colors",
-)
+_LISTS = {"plots", "plot_genes", "plot_sets", "plot_comparisons", "label_genes"}
+_LISTS |= {"heatmap_genes", "heatmap_columns", "colors", "group_colors"}
+
+
+class Shown(NamedTuple):
+    """One comparison or many, with any gene lengths, tested sets and the sets themselves."""
+
+    subject: _core.Comparison | _core.Batch
+    lengths: object = None
+    tests: Sequence[_core.SetTest] = ()
+    sets: object = None
+
+    def draw(self, plot: str, /, **options: object) -> "Figure":
+        return figure(_core.draw(self, figure_options({"plots": plot, **options})))
 
 
 def figure(spec: str) -> "Figure":
@@ -51,7 +54,9 @@ def figure_options(options: Mapping[str, Any]) -> str:
         is_one = isinstance(value, str) or not isinstance(value, Iterable)
         names = cast(Iterable[object], [value] if is_one else value)
         # The label of a comparison has one part for each column that tells it from the others.
-        return [", ".join(map(str, own)) if isinstance(own, tuple) else str(own) for own in names]
+        return [
+            ", ".join(map(str, name)) if isinstance(name, tuple) else str(name) for name in names
+        ]
 
     lists = {name: listed(options[name]) for name in _LISTS if options.get(name) is not None}
     return encode({**options, **lists})
@@ -71,9 +76,8 @@ class Plots:
     def __init__(self, comparison: _core.Comparison) -> None:
         self._comparison = comparison
 
-    def _draw(self, plot: str, lengths: TableInput | None = None, **options: object) -> "Figure":
-        request = figure_options({"plots": plot, **options})
-        return figure(_core.draw(self._comparison, request, lengths_source(lengths), ([], None)))
+    def _draw(self, plot: str, /, **options: object) -> "Figure":
+        return Shown(self._comparison).draw(plot, **options)
 
     def volcano(
         self,
@@ -85,14 +89,7 @@ class Plots:
         colors: tuple[str, str] | None = None,
     ) -> "Figure":
         """Evidence against fold change, with the strongest genes or the `label_genes` named."""
-        return self._draw(
-            "volcano",
-            label_genes=label_genes,
-            label_top=label_top,
-            figure_fdr=figure_fdr,
-            figure_lfc=figure_lfc,
-            colors=colors,
-        )
+        return self._draw("volcano", **locals())
 
     def ma(
         self,
@@ -104,14 +101,7 @@ class Plots:
         colors: tuple[str, str] | None = None,
     ) -> "Figure":
         """Fold change against mean count, with the strongest genes or the `label_genes` named."""
-        return self._draw(
-            "ma",
-            label_genes=label_genes,
-            label_top=label_top,
-            figure_fdr=figure_fdr,
-            figure_lfc=figure_lfc,
-            colors=colors,
-        )
+        return self._draw("ma", **locals())
 
     def pvalues(self) -> "Figure":
         """The histogram of p-values."""
@@ -182,7 +172,7 @@ class Plots:
 
     def bias(self, gene_lengths: TableInput | None = None) -> "Figure":
         """The share of genes called by decile of expression and, where it is known, of length."""
-        return self._draw("bias", gene_lengths)
+        return Shown(self._comparison, lengths_source(gene_lengths)).draw("bias")
 
     def overlap(
         self, other: ResultLike, *, top: int | None = None, names: tuple[str, str] | None = None

@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING, Literal, Unpack
 import polars as pl
 
 from rnadelta import _core
-from rnadelta._bridge import Level, core_defaults, request
+from rnadelta._bridge import core_defaults, request
 from rnadelta._inputs import CountsInput, PathInput, Reading, TableInput
+from rnadelta._options import Level
 from rnadelta._plots import figure
 
 if TYPE_CHECKING:

@@ -5,14 +5,9 @@ from typing import Literal, NamedTuple, TypeAlias, Unpack
 import polars as pl
 
 from rnadelta import _core
-from rnadelta._bridge import (
-    Level,
-    core_defaults,
-    encode,
-    request,
-    study,
-)
+from rnadelta._bridge import core_defaults, encode, request, study
 from rnadelta._inputs import CountsInput, PathInput, Reading, TableInput, table_source
+from rnadelta._options import Level
 
 Setting: TypeAlias = Literal[
     "paired",
@@ -109,5 +104,4 @@ def simulate(
     """
     options = encode(locals() | {"baseline": None})
     source = None if baseline is None else study(baseline, samples, {})
-    tables = _core.simulate(source, options, output_dir, threads)
-    return Simulation(*(pl.DataFrame(table) for table in tables))
+    return Simulation(*map(pl.DataFrame, _core.simulate(source, options, output_dir, threads)))

@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING, Literal, Unpack
 import polars as pl
 
 from rnadelta import _core
-from rnadelta._bridge import Normalization, core_defaults, request
+from rnadelta._bridge import columns, core_defaults, request
 from rnadelta._inputs import CountsInput, PathInput, Reading, TableInput
+from rnadelta._options import Normalization
 from rnadelta._plots import figure
 
 if TYPE_CHECKING:
@@ -111,5 +112,4 @@ def qc(
     >>> checks.table.filter(checks.table["flags"] != "").height
     0
     """
-    study, options = request(locals())
-    return Qc(_core.qc(study, options, [by] if isinstance(by, str) else list(by or []), threads))
+    return Qc(_core.qc(*request(locals()), columns(by), threads))

@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING, Unpack
 import polars as pl
 
 from rnadelta import _core
-from rnadelta._bridge import Normalization, core_defaults, request
+from rnadelta._bridge import core_defaults, request
 from rnadelta._inputs import CountsInput, Reading, TableInput
+from rnadelta._options import Normalization
 from rnadelta._plots import figure
 from rnadelta._summary import ReplicatesSummary
 
@@ -76,5 +77,5 @@ def replicates(
     >>> rd.replicates(study.counts, study.samples, condition="condition").verdict[:21]
     'Biological variation.'
     """
-    table, shares, summary, digest, plot = _core.replicates(*request(locals()), threads)
+    (table, shares), (summary, digest, plot) = _core.replicates(*request(locals()), threads)
     return Replicates(pl.DataFrame(table), pl.DataFrame(shares), json.loads(summary), digest, plot)

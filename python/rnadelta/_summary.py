@@ -2,7 +2,7 @@
 
 from typing import Literal, NotRequired, TypedDict
 
-from rnadelta._bridge import Method, Normalization
+from rnadelta._options import Method, Normalization
 from rnadelta._summary_fit import Evidence, Fit, Goodness
 
 
@@ -40,7 +40,7 @@ class Samples(TypedDict):
 
 
 class SampleScaling(TypedDict):
-    """One sample's reads, with edgeR's `norm_factor` and DESeq2's `size_factor`."""
+    """One sample's reads, and its scaling as `normalize(factors=True)` gives it."""
 
     sample: str
     library_size: float

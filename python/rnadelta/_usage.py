@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, Literal, Unpack
 import polars as pl
 
 from rnadelta import _core
-from rnadelta._bridge import Filter, Level, core_defaults, request
-from rnadelta._inputs import CountsInput, PathInput, Reading, TableInput, table_source
-from rnadelta._order import Order
+from rnadelta._bridge import core_defaults, request, which
+from rnadelta._inputs import CountsInput, PathInput, TableInput
+from rnadelta._options import UsageOptions
 from rnadelta._plots import Names, figure, figure_options
 from rnadelta._summary import BatchSummary, Summary
 
@@ -83,26 +83,10 @@ def usage(
     counts: CountsInput,
     samples: TableInput | None = None,
     *,
-    condition: str | None = None,
-    reference: Level | None = None,
-    target: Level | None = None,
-    pair: str | None = None,
-    covariates: Sequence[str] | None = None,
-    design: str | None = None,
-    contrast: str | Sequence[str] | None = None,
-    contrasts: TableInput | None = None,
     by: str | Sequence[str] | None = None,
+    contrasts: TableInput | None = None,
     each_target: bool = False,
-    filter: Filter = "auto",
-    fdr: float = 0.05,
-    p_cutoff: float | None = None,
-    min_lfc: float = 0.0,
-    hidden_variation: Literal["auto", "off"] = "auto",
-    assume_independent: bool = False,
-    order: Order | None = None,
-    title: str | None = None,
-    threads: int | None = None,
-    **reading: Unpack[Reading],
+    **options: Unpack[UsageOptions],
 ) -> Usage:
     """Find the genes that change the shares of their transcripts or exons.
 
@@ -113,7 +97,7 @@ def usage(
     Returns:
         A `Usage`, with a `table` of genes and one of `transcripts`.
     """
-    study, options = request(locals())
-    columns = [by] if isinstance(by, str) else list(by or [])
-    listed = None if contrasts is None else table_source(contrasts)
-    return Usage(_core.find_usage(study, columns, listed, bool(each_target), options, threads))
+    asked = request(locals())
+    return Usage(
+        _core.find_usage(*asked, which(by, contrasts, each_target), options.get("threads"))
+    )

@@ -1,13 +1,18 @@
-//! What every call shares: options in, a job without the GIL, errors out.
+//! What every call shares: options in, a job without the GIL, and messages out in Python's words.
+
+use std::fmt::Display;
+use std::path::{Path, PathBuf};
 
 use pyo3::exceptions::{PyKeyboardInterrupt, PyMemoryError, PyOSError, PyValueError};
 use pyo3::prelude::*;
 use pyo3::types::PyTuple;
 use rnadelta::base::runtime::Progress;
+use rnadelta::cli::in_keywords;
+use rnadelta::io::Outputs;
+use rnadelta::present::Digest;
 use rnadelta::{Error, Result};
 use serde::de::DeserializeOwned;
-
-pub use crate::frames::StudyInput;
+use serde_json::Value;
 
 pyo3::create_exception!(
     rnadelta,
@@ -18,7 +23,7 @@ pyo3::create_exception!(
 );
 
 /// Options that `rnadelta._bridge.encode` wrote as JSON.
-pub fn options<T: DeserializeOwned>(json: &str) -> PyResult<T> {
+pub fn parse<T: DeserializeOwned>(json: &str) -> PyResult<T> {
     // Going through a value keeps positions in the JSON, which users never see, out of the message.
     let parsed = serde_json::from_str(json).and_then(serde_json::from_value);
     parsed.map_err(|error| InputError::new_err(format!("an option is not valid: {error}")))
@@ -43,7 +48,7 @@ pub fn run<T: Send>(
     });
     let (value, warnings) = signal.map_or_else(|| outcome.map_err(exception), Err)?;
     if !warnings.is_empty() {
-        py.import("rnadelta._warnings")?.call_method1("warn", (warnings,))?;
+        py.import("rnadelta._warnings")?.call_method1("warn", (sentences(&warnings),))?;
     }
     Ok(value)
 }
@@ -58,7 +63,7 @@ pub fn exception(error: Error) -> PyErr {
         Error::Interrupted => PyKeyboardInterrupt::new_err(()),
         _ => Python::attach(|py| {
             let keywords: Vec<_> = error.options().iter().map(|name| name.keyword()).collect();
-            let raised = InputError::new_err(rnadelta::cli::in_keywords(&error.to_string()));
+            let raised = InputError::new_err(spoken(&error));
             PyTuple::new(py, keywords)
                 .and_then(|keywords| raised.value(py).setattr("options", keywords))
                 .err()
@@ -67,14 +72,59 @@ pub fn exception(error: Error) -> PyErr {
     }
 }
 
-/// Declares `register`, which adds these classes and functions to the extension.
-macro_rules! exports {
-    (classes: [$($class:ty),*], functions: [$($function:ident),*]) => {
-        pub fn register(_module: &Bound<PyModule>) -> PyResult<()> {
-            $(_module.add_class::<$class>()?;)*
-            $(_module.add_function(wrap_pyfunction!($function, _module)?)?;)*
-            Ok(())
-        }
-    };
+/// Writes what `stage` puts at the path, but not over the files that it came from.
+pub fn write(
+    path: &Path,
+    inputs: &[PathBuf],
+    stage: impl FnOnce(&mut Outputs) -> Result<()>,
+) -> Result<()> {
+    Outputs::protect(&[path], inputs)?;
+    let mut outputs = Outputs::new();
+    stage(&mut outputs)?;
+    outputs.commit()
 }
-pub(crate) use exports;
+
+/// The same for a report, whose path is checked before the page is made.
+pub fn write_page(
+    path: &Path,
+    inputs: &[PathBuf],
+    page: impl FnOnce() -> Result<Vec<u8>>,
+) -> Result<()> {
+    Outputs::check(&[path], &[])?;
+    write(path, inputs, |outputs| outputs.bytes(path, &page()?))
+}
+
+/// A message or a digest, with keywords in place of the core's flags.
+pub fn spoken(text: &impl Display) -> String {
+    in_keywords(&text.to_string())
+}
+
+pub fn sentences(all: &[String]) -> Vec<String> {
+    all.iter().map(spoken).collect()
+}
+
+/// A digest for a notebook, likewise.
+pub fn html(digest: Digest) -> String {
+    Digest { warnings: sentences(&digest.warnings), notes: sentences(&digest.notes), ..digest }
+        .html()
+}
+
+/// A summary's JSON, likewise. Only its sentences change, and no names or values.
+pub fn summary(json: &str) -> String {
+    fn translate(value: &mut Value, is_prose: bool) {
+        match value {
+            Value::String(text) if is_prose => *text = in_keywords(text),
+            Value::Array(items) => items.iter_mut().for_each(|item| translate(item, is_prose)),
+            Value::Object(fields) => fields.iter_mut().for_each(|(key, field)| {
+                translate(
+                    field,
+                    ["notes", "warnings", "reason", "verdict"].contains(&key.as_str()),
+                );
+            }),
+            _ => {}
+        }
+    }
+    let mut record = serde_json::from_str(json).expect("a summary is JSON");
+    translate(&mut record, false);
+    record.to_string()
+}

@@ -5,65 +5,55 @@ use std::path::PathBuf;
 
 use pyo3::prelude::*;
 use rnadelta::analysis::compare::Stored;
-use rnadelta::analysis::options::{Options, Question};
-use rnadelta::base::runtime::Progress;
-use rnadelta::cli::batch::test_many;
-use rnadelta::io::Source;
-use rnadelta::present::report::Analysis;
-use rnadelta::study::{Order, Study};
+use rnadelta::analysis::options::Options;
+use rnadelta::cli::jobs::test_many;
+use rnadelta::present::Analysis;
 
 use crate::batch::Batch;
-use crate::bridge::{self, StudyInput, exception, run};
-use crate::frames::{export, write_with};
-
-impl StudyInput {
-    /// Tells reading what a comparison needs: how to sum single cells, and a table of variability.
-    pub fn prepare_for(&mut self, options: &Options) {
-        let file = options.variability_file().map(|path| Source::Paths(vec![path.into()]));
-        self.reading.variability = self.reading.variability.take().or(file);
-        self.reading.designs = vec![options.into()];
-    }
-
-    /// The study, read for that comparison.
-    pub fn read_for(mut self, options: &Options, progress: &Progress) -> rnadelta::Result<Study> {
-        self.prepare_for(options);
-        let study = self.read(progress)?;
-        Order::check(&options.order, &[&study.sheet]).map(|()| study)
-    }
-}
+use crate::bridge::{exception, parse, run, spoken, summary, write};
+use crate::frames::{Exported, StudyInput};
 
 /// A finished comparison.
 #[pyclass(frozen, module = "rnadelta._core")]
-pub struct Comparison(pub rnadelta::Comparison);
+pub struct Comparison(pub rnadelta::Comparison, pub InKeywords);
+
+/// Whether a summary speaks of keywords. That of an earlier release stays as it was pickled.
+pub type InKeywords = bool;
+type Pickled = (Vec<u8>, InKeywords);
+
+impl From<rnadelta::Comparison> for Comparison {
+    fn from(result: rnadelta::Comparison) -> Self {
+        Self(result, true)
+    }
+}
 
 #[pymethods]
 impl Comparison {
-    fn table<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
-        export(py, &self.0.table)
+    fn table(&self) -> Exported {
+        Exported(self.0.table.clone())
     }
 
-    fn tables<'py>(&self, py: Python<'py>) -> PyResult<BTreeMap<&str, Bound<'py, PyAny>>> {
-        self.0.tables.iter().map(|(name, table)| Ok((name.as_str(), export(py, table)?))).collect()
+    fn tables(&self) -> BTreeMap<&str, Exported> {
+        self.0.tables.iter().map(|(name, table)| (name.as_str(), Exported(table.clone()))).collect()
     }
 
     fn summary(&self) -> String {
-        self.0.summary.to_json()
+        let json = self.0.summary.to_json();
+        if self.1 { summary(&json) } else { json }
     }
 
     fn digest(&self) -> String {
-        self.0.to_string()
+        spoken(&self.0)
     }
 
     fn write(&self, py: Python, path: PathBuf, threads: Option<i64>) -> PyResult<()> {
-        run(py, threads, |_| {
-            write_with(&path, &self.0.study.files, |outputs| {
-                Analysis::of(&self.0).stage_table(outputs, Some(&path))
-            })
-        })
+        let stage = |outputs: &mut _| Analysis::of(&self.0).stage_table(outputs, Some(&path));
+        run(py, threads, |_| write(&path, &self.0.study.files, stage))
     }
 
-    fn __reduce__<'py>(&self, py: Python<'py>) -> PyResult<(Bound<'py, PyAny>, (Vec<u8>,))> {
-        Ok((py.import("rnadelta._core")?.getattr("restore")?, (py.detach(|| self.0.to_bytes()),)))
+    fn __reduce__<'py>(&self, py: Python<'py>) -> PyResult<(Bound<'py, PyAny>, Pickled)> {
+        let bytes = py.detach(|| self.0.to_bytes());
+        Ok((py.import("rnadelta._core")?.getattr("restore")?, (bytes, self.1)))
     }
 }
 
@@ -74,11 +64,12 @@ pub struct Model(rnadelta::Model);
 #[pymethods]
 impl Model {
     fn test(&self, py: Python, question: &str, threads: Option<i64>) -> PyResult<Comparison> {
-        let question: Question = bridge::options(question)?;
+        let question = parse(question)?;
         run(py, threads, |progress| {
-            self.0.test(&question, progress).inspect(|own| progress.warn(&own.summary.warnings))
+            let result = self.0.test(&question, progress)?;
+            progress.warn(&result.summary.warnings);
+            Ok(result.into())
         })
-        .map(Comparison)
     }
 
     fn test_many(
@@ -88,17 +79,18 @@ impl Model {
         share: bool,
         threads: Option<i64>,
     ) -> PyResult<Batch> {
-        let parse = |(label, question): (String, String)| Ok((label, bridge::options(&question)?));
-        let questions = questions.into_iter().map(parse).collect::<PyResult<Vec<_>>>()?;
-        run(py, threads, |progress| test_many(&self.0, &questions, share, progress)).map(Batch)
+        let parsed = |(label, question): (String, String)| Ok((label, parse(&question)?));
+        let questions = questions.into_iter().map(parsed).collect::<PyResult<Vec<_>>>()?;
+        run(py, threads, |progress| test_many(&self.0, &questions, share, progress))
+            .map(|batch| Batch(batch, true))
     }
 
-    fn coefficients<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
-        export(py, &run(py, None, |progress| self.0.coefficients(progress))?)
+    fn coefficients(&self, py: Python) -> PyResult<Exported> {
+        run(py, None, |progress| self.0.coefficients(progress).map(Exported))
     }
 
     fn digest(&self) -> String {
-        self.0.to_string()
+        spoken(&self.0)
     }
 }
 
@@ -109,33 +101,30 @@ pub fn compare(
     options: &str,
     threads: Option<i64>,
 ) -> PyResult<Comparison> {
-    let options: Options = bridge::options(options)?;
-    let result = run(py, threads, |progress| {
+    let options: Options = parse(options)?;
+    run(py, threads, |progress| {
         options.check()?;
-        rnadelta::compare(study.read_for(&options, progress)?.into(), &options, progress)
-    });
-    result.map(Comparison)
+        rnadelta::compare(study.0.read_for(&options, progress)?, &options, progress).map(Into::into)
+    })
 }
 
 #[pyfunction]
 pub fn fit(py: Python, study: StudyInput, options: &str, threads: Option<i64>) -> PyResult<Model> {
-    let options: Options = bridge::options(options)?;
+    let options = parse(options)?;
     run(py, threads, |progress| {
-        rnadelta::Model::fit(study.read_for(&options, progress)?.into(), &options, progress)
+        rnadelta::Model::fit(study.0.read_for(&options, progress)?, &options, progress).map(Model)
     })
-    .map(Model)
 }
 
 #[pyfunction]
 pub fn demo(py: Python, output_dir: Option<PathBuf>, threads: Option<i64>) -> PyResult<Comparison> {
     run(py, threads, |progress| rnadelta::present::demo::demo(output_dir.as_deref(), progress))
-        .map(Comparison)
+        .map(Into::into)
 }
 
 /// Unpickles a comparison.
 #[pyfunction]
-pub fn restore(bytes: &[u8]) -> PyResult<Comparison> {
-    rnadelta::Comparison::from_bytes(bytes).map(Comparison).map_err(exception)
+#[pyo3(signature = (bytes, in_keywords = false))]
+pub fn restore(bytes: &[u8], in_keywords: InKeywords) -> PyResult<Comparison> {
+    Ok(Comparison(Stored::from_bytes(bytes).map_err(exception)?, in_keywords))
 }
-
-crate::bridge::exports!(classes: [Comparison, Model], functions: [compare, demo, fit, restore]);

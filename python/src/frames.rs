@@ -1,35 +1,81 @@
 //! Tables across the boundary, by the Arrow PyCapsule interface.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Arc;
 
+use arrow_array::ArrayRef;
 use arrow_array::cast::AsArray;
 use arrow_array::types::{Float64Type, Int32Type};
-use arrow_array::{ArrayRef, RecordBatch};
 use pyo3::prelude::*;
 use pyo3_arrow::{PyChunkedArray, PyTable};
-use rnadelta::base::runtime::Progress;
+use rnadelta::cli::jobs::Input;
 use rnadelta::io::{
-    AnnData, Axis, CellMatrix, Frame, Labels, Outputs, ReadOptions, Source, counts_table,
-    read_study, to_record_batch,
+    AnnData, Axis, CellMatrix, Frame, Labels, ReadOptions, Source, read_text_table, to_record_batch,
 };
-use rnadelta::study::{Counts, Study};
 use rnadelta::{Error, Result, Table};
 
-use crate::bridge::{options, run};
+use crate::bridge::parse;
 
-pub type Exported<'py> = Bound<'py, PyAny>;
+/// A table on its way out, as an object that `polars.DataFrame` takes.
+pub struct Exported(pub Table);
 
-/// What `rnadelta._inputs` prepared: a list of paths, an AnnData, or a table that exports an Arrow stream.
-pub fn source(input: &Bound<PyAny>) -> PyResult<Source> {
-    if input.hasattr("__arrow_c_stream__")? {
-        let (batches, schema) = input.extract::<PyTable>()?.into_inner();
-        return Ok(Source::Frame(Frame { schema, batches }));
+impl<'py> IntoPyObject<'py> for Exported {
+    type Target = PyTable;
+    type Output = Bound<'py, PyTable>;
+    type Error = PyErr;
+
+    fn into_pyobject(self, py: Python<'py>) -> PyResult<Self::Output> {
+        let batch = to_record_batch(&self.0);
+        let schema = batch.schema();
+        Bound::new(py, PyTable::try_new(vec![batch], schema)?)
     }
-    if input.hasattr("layers")? {
-        return Ok(Source::AnnData(Arc::new(AnnDataParts(input.clone().unbind()))));
+}
+
+/// A table on its way in, as `rnadelta._inputs` prepared it.
+pub struct Given(pub Source);
+
+impl<'py> FromPyObject<'_, 'py> for Given {
+    type Error = PyErr;
+
+    /// A table that exports an Arrow stream, an AnnData, or a list of paths.
+    fn extract(input: Borrowed<'_, 'py, PyAny>) -> PyResult<Self> {
+        Ok(Self(if input.hasattr("__arrow_c_stream__")? {
+            let (batches, schema) = input.extract::<PyTable>()?.into_inner();
+            Source::Frame(Frame { schema, batches })
+        } else if input.hasattr("layers")? {
+            Source::AnnData(Arc::new(AnnDataParts(input.to_owned().unbind())))
+        } else {
+            Source::Paths(input.extract()?)
+        }))
     }
-    Ok(Source::Paths(input.extract()?))
+}
+
+impl Given {
+    pub fn read(&self) -> Result<Table> {
+        read_text_table(&self.0)
+    }
+}
+
+/// What `rnadelta._bridge.study` prepared: counts, perhaps a sheet, and how to read them.
+pub struct StudyInput(pub Input);
+
+impl<'py> FromPyObject<'_, 'py> for StudyInput {
+    type Error = PyErr;
+
+    fn extract(input: Borrowed<'_, 'py, PyAny>) -> PyResult<Self> {
+        let (Given(counts), others, reading): (_, [Option<Given>; 6], String) = input.extract()?;
+        let [samples, tx2gene, effective_lengths, annotation, barcodes, variability] =
+            others.map(|other| other.map(|given| given.0));
+        let reading = ReadOptions {
+            tx2gene,
+            effective_lengths,
+            annotation,
+            barcodes,
+            variability,
+            ..parse(&reading)?
+        };
+        Ok(Self(Input { counts, samples, reading }))
+    }
 }
 
 /// A `rnadelta._cells.Parts`, which gives each part of an AnnData when reading asks for it.
@@ -92,85 +138,3 @@ impl AnnData for AnnDataParts {
         })
     }
 }
-
-/// An object that `polars.DataFrame` takes.
-pub fn export<'py>(py: Python<'py>, table: &Table) -> PyResult<Exported<'py>> {
-    export_batches(py, vec![to_record_batch(table)])
-}
-
-/// The same for a table in one or more pieces.
-pub fn export_batches(py: Python<'_>, batches: Vec<RecordBatch>) -> PyResult<Exported<'_>> {
-    let schema = batches[0].schema();
-    Ok(Bound::new(py, PyTable::try_new(batches, schema)?)?.into_any())
-}
-
-/// Writes what `stage` puts at the path, but not over the files that it came from.
-pub fn write_with(
-    path: &Path,
-    inputs: &[PathBuf],
-    stage: impl FnOnce(&mut Outputs) -> Result<()>,
-) -> Result<()> {
-    Outputs::protect(&[path], inputs)?;
-    let mut outputs = Outputs::new();
-    stage(&mut outputs)?;
-    outputs.commit()
-}
-
-/// What `rnadelta._bridge.study` prepared: counts, perhaps a sheet, and how to read them.
-pub struct StudyInput {
-    counts: Source,
-    samples: Option<Source>,
-    pub reading: ReadOptions,
-}
-
-impl<'py> FromPyObject<'_, 'py> for StudyInput {
-    type Error = PyErr;
-
-    fn extract(input: Borrowed<'_, 'py, PyAny>) -> PyResult<Self> {
-        let (counts, others, reading): (Bound<PyAny>, [Option<Bound<PyAny>>; 6], String) =
-            input.extract()?;
-        let [samples, tx2gene, lengths, annotation, barcodes, variability] =
-            others.map(|other| other.as_ref().map(source).transpose());
-        let reading = ReadOptions {
-            tx2gene: tx2gene?,
-            effective_lengths: lengths?,
-            annotation: annotation?,
-            barcodes: barcodes?,
-            variability: variability?,
-            ..options(&reading)?
-        };
-        Ok(Self { counts: source(&counts)?, samples: samples?, reading })
-    }
-}
-
-impl StudyInput {
-    pub fn parts(&self) -> (&Source, Option<&Source>, &ReadOptions) {
-        (&self.counts, self.samples.as_ref(), &self.reading)
-    }
-
-    pub fn read(&self, progress: &Progress) -> Result<Study> {
-        read_study(&self.counts, self.samples.as_ref(), &self.reading, progress)
-    }
-}
-
-/// The counts, the sheet and perhaps the lengths, with the notes.
-#[pyfunction]
-pub fn read_counts(
-    py: Python<'_>,
-    study: StudyInput,
-    threads: Option<i64>,
-) -> PyResult<(Vec<Exported<'_>>, Vec<String>)> {
-    let (tables, notes) = run(py, threads, |progress| {
-        let study = study.read(progress)?;
-        let Counts { genes, samples, values, annotation, lengths } = &study.counts;
-        let mut tables =
-            vec![counts_table(genes, annotation, samples, values)?, study.sheet.to_table()];
-        for lengths in lengths.iter() {
-            tables.push(counts_table(genes, &Table::default(), samples, lengths)?);
-        }
-        Ok((tables, study.remarks()))
-    })?;
-    Ok((tables.iter().map(|table| export(py, table)).collect::<PyResult<_>>()?, notes))
-}
-
-crate::bridge::exports!(classes: [], functions: [read_counts]);

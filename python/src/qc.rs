@@ -1,20 +1,19 @@
-//! Sample checks and power.
+//! Checks of the samples and of their agreement, and power.
 
 use std::path::PathBuf;
 
 use pyo3::prelude::*;
+use rnadelta::analysis;
 use rnadelta::analysis::compare::Stored;
 use rnadelta::analysis::power::PowerOptions;
-use rnadelta::analysis::qc::QcOptions;
-use rnadelta::cli::batch::check_samples;
+use rnadelta::analysis::replicates::ReplicatesOptions;
 
-use crate::bridge::{self, StudyInput, exception, run};
-use crate::findings::write;
-use crate::frames::{Exported, export};
+use crate::bridge::{exception, parse, run, sentences, spoken, summary, write_page};
+use crate::frames::{Exported, StudyInput};
 
 /// The state of a study's samples.
 #[pyclass(frozen, module = "rnadelta._core")]
-pub struct Qc(rnadelta::analysis::qc::Qc);
+pub struct Qc(analysis::qc::Qc);
 
 #[pymethods]
 impl Qc {
@@ -28,47 +27,44 @@ impl Qc {
         (self.0.to_bytes(),)
     }
 
-    fn table<'py>(&self, py: Python<'py>) -> PyResult<Exported<'py>> {
-        export(py, &self.0.table)
+    fn table(&self) -> Exported {
+        Exported(self.0.table.clone())
     }
 
-    fn variation<'py>(&self, py: Python<'py>) -> PyResult<Exported<'py>> {
-        export(py, &self.0.variation)
+    fn variation(&self) -> Exported {
+        Exported(self.0.variation.clone())
     }
 
     /// All notes, and those that are warnings.
     fn notes(&self) -> (Vec<String>, Vec<String>) {
-        (self.0.notes.clone(), self.0.warnings.clone())
+        (sentences(&self.0.notes), sentences(&self.0.warnings))
     }
 
     fn digest(&self) -> String {
-        self.0.to_string()
+        spoken(&self.0)
     }
 
     /// Each group's labels and checks.
     fn parts(&self) -> Vec<(Vec<String>, Self)> {
-        let part = |(labels, part): &(Vec<String>, rnadelta::analysis::qc::Qc)| {
-            (
-                labels.clone(),
-                Self(rnadelta::analysis::qc::Qc { files: self.0.files.clone(), ..part.clone() }),
-            )
+        let part = |part: &analysis::qc::Qc| {
+            Self(analysis::qc::Qc { files: self.0.files.clone(), ..part.clone() })
         };
-        self.0.parts.iter().map(part).collect()
+        self.0.parts.iter().map(|(labels, checks)| (labels.clone(), part(checks))).collect()
     }
 
     fn plot(&self, py: Python, name: &str, color: Option<&str>) -> PyResult<String> {
-        let plot = bridge::options(&serde_json::json!(name).to_string())?;
+        let plot = parse(&serde_json::json!(name).to_string())?;
         run(py, None, |_| Ok(self.0.plot(plot, color)?.to_json()))
     }
 
     fn write_report(&self, py: Python, path: PathBuf) -> PyResult<()> {
-        run(py, None, |progress| write(&path, &self.0.files, || self.0.report(progress)))
+        run(py, None, |progress| write_page(&path, &self.0.files, || self.0.report(progress)))
     }
 }
 
 /// What studies of each size would find.
 #[pyclass(frozen, module = "rnadelta._core")]
-pub struct Power(rnadelta::analysis::power::Power);
+pub struct Power(analysis::power::Power);
 
 #[pymethods]
 impl Power {
@@ -82,16 +78,16 @@ impl Power {
         (self.0.to_bytes(),)
     }
 
-    fn table<'py>(&self, py: Python<'py>) -> PyResult<Exported<'py>> {
-        export(py, &self.0.table())
+    fn table(&self) -> Exported {
+        Exported(self.0.table())
     }
 
     fn warnings(&self) -> Vec<String> {
-        self.0.warnings.clone()
+        sentences(&self.0.warnings)
     }
 
     fn digest(&self) -> String {
-        self.0.to_string()
+        spoken(&self.0)
     }
 
     fn plot(&self) -> String {
@@ -99,7 +95,7 @@ impl Power {
     }
 
     fn write_report(&self, py: Python, path: PathBuf) -> PyResult<()> {
-        run(py, None, |progress| write(&path, &self.0.files, || self.0.report(progress)))
+        run(py, None, |progress| write_page(&path, &self.0.files, || self.0.report(progress)))
     }
 }
 
@@ -111,8 +107,8 @@ pub fn qc(
     by: Vec<String>,
     threads: Option<i64>,
 ) -> PyResult<Qc> {
-    let options: QcOptions = bridge::options(options)?;
-    run(py, threads, |progress| check_samples(study.parts(), &by, &options, progress)).map(Qc)
+    let options = parse(options)?;
+    run(py, threads, |progress| study.0.qc(&by, &options, progress)).map(Qc)
 }
 
 #[pyfunction]
@@ -122,11 +118,26 @@ pub fn power(
     options: &str,
     threads: Option<i64>,
 ) -> PyResult<Power> {
-    let options: PowerOptions = bridge::options(options)?;
+    let options: PowerOptions = parse(options)?;
     run(py, threads, |progress| {
-        let pilot = study.read_for(&options.comparison(), progress)?;
-        rnadelta::analysis::power::power(pilot.into(), &options, progress).map(Power)
+        let pilot = study.0.read_for(&options.comparison(), progress)?;
+        analysis::power::power(pilot, &options, progress).map(Power)
     })
 }
 
-crate::bridge::exports!(classes: [Power, Qc], functions: [power, qc]);
+/// The gene table and the shares that agree; then the summary, the digest and the plot.
+#[pyfunction]
+pub fn replicates(
+    py: Python,
+    study: StudyInput,
+    options: &str,
+    threads: Option<i64>,
+) -> PyResult<([Exported; 2], [String; 3])> {
+    let options: ReplicatesOptions = parse(options)?;
+    run(py, threads, |progress| {
+        let study = study.0.read_by(&options.condition, progress)?;
+        let found = analysis::replicates::replicates(&study, &options, progress)?;
+        let texts = [summary(&found.summary()), spoken(&found), found.plot().to_json()];
+        Ok(([found.table, found.agreement].map(Exported), texts))
+    })
+}

@@ -4,14 +4,11 @@ use std::path::PathBuf;
 
 use pyo3::prelude::*;
 use rnadelta::analysis::compare::Stored;
-use rnadelta::analysis::options::Options;
 use rnadelta::analysis::usage;
-use rnadelta::cli::batch::BatchOptions;
-use rnadelta::io::Outputs;
-use rnadelta::present::plot::FigureOptions;
 
-use crate::bridge::{self, StudyInput, exception, run};
-use crate::frames::{export, source, write_with};
+use crate::batch::Which;
+use crate::bridge::{exception, html, parse, run, spoken, summary, write, write_page};
+use crate::frames::{Exported, StudyInput};
 
 /// A finished test of usage, or many.
 #[pyclass(frozen, module = "rnadelta._core")]
@@ -28,21 +25,21 @@ impl Usage {
         (py.detach(|| self.0.to_bytes()),)
     }
 
-    fn table<'py>(&self, py: Python<'py>, transcripts: bool) -> PyResult<Bound<'py, PyAny>> {
+    fn table(&self, py: Python, transcripts: bool) -> PyResult<Exported> {
         let name = if transcripts { usage::TRANSCRIPTS } else { usage::GENES };
-        export(py, &run(py, None, |_| Ok(self.0.table(name)))?)
+        run(py, None, |_| Ok(Exported(self.0.table(name))))
     }
 
     fn summary(&self) -> String {
-        self.0.summary()
+        summary(&self.0.summary())
     }
 
     fn digest(&self) -> String {
-        self.0.to_string()
+        spoken(&self.0)
     }
 
     fn html(&self) -> String {
-        self.0.html()
+        html(self.0.digest())
     }
 
     fn draw(&self, py: Python, gene: Option<&str>, comparison: Option<&str>) -> PyResult<String> {
@@ -50,20 +47,20 @@ impl Usage {
     }
 
     fn write(&self, py: Python, path: PathBuf) -> PyResult<()> {
-        let stage = |outputs: &mut Outputs| self.0.stage(outputs, Some(&path));
-        run(py, None, |_| write_with(&path, &self.0.0.files, stage))
-    }
-
-    fn write_report(&self, py: Python, path: PathBuf) -> PyResult<()> {
-        run(py, None, |progress| {
-            crate::findings::write(&path, &self.0.0.files, || self.0.report(progress))
+        run(py, None, |_| {
+            write(&path, &self.0.0.files, |outputs| self.0.stage_table(outputs, Some(&path)))
         })
     }
 
+    fn write_report(&self, py: Python, path: PathBuf) -> PyResult<()> {
+        run(py, None, |progress| write_page(&path, &self.0.0.files, || self.0.report(progress)))
+    }
+
     fn write_figures(&self, py: Python, folder: PathBuf, options: &str) -> PyResult<()> {
-        let options: FigureOptions = bridge::options(options)?;
-        let stage = |outputs: &mut Outputs| self.0.stage_figures(&folder, &options, outputs);
-        run(py, None, |_| write_with(&folder, &[], stage))
+        let options = parse(options)?;
+        run(py, None, |_| {
+            write(&folder, &[], |outputs| self.0.stage_figures(&folder, &options, outputs))
+        })
     }
 }
 
@@ -71,19 +68,10 @@ impl Usage {
 pub fn find_usage(
     py: Python,
     study: StudyInput,
-    by: Vec<String>,
-    contrasts: Option<Bound<PyAny>>,
-    each_target: bool,
     options: &str,
+    which: Which,
     threads: Option<i64>,
 ) -> PyResult<Usage> {
-    let options: Options = bridge::options(options)?;
-    let which =
-        BatchOptions { by, contrasts: contrasts.as_ref().map(source).transpose()?, each_target };
-    run(py, threads, |progress| {
-        rnadelta::cli::usage::find_usage(study.parts(), &which, &options, progress)
-    })
-    .map(Usage)
+    let options = parse(options)?;
+    run(py, threads, |progress| study.0.usage(&which.into(), &options, progress).map(Usage))
 }
-
-crate::bridge::exports!(classes: [Usage], functions: [find_usage]);

@@ -4,11 +4,12 @@ use std::path::{Path, PathBuf};
 
 use clap::Args;
 
+use super::Targets;
 use super::flags::choices;
 use crate::analysis::gene_sets::{Bias, Catalog, Direction, Genes, SetOptions};
 use crate::analysis::options::DEFAULT_FDR;
 use crate::base::runtime::Progress;
-use crate::io::{Outputs, Source, gene_sets, read_text_table};
+use crate::io::{Source, gene_sets, read_text_table};
 use crate::{Result, Table};
 
 choices!(Direction, Bias);
@@ -31,13 +32,9 @@ pub struct SetFlags {
 
 impl SetFlags {
     pub fn options(&self) -> SetOptions {
-        let Self { min_size, max_size, .. } = *self;
-        SetOptions {
-            min_size,
-            max_size,
-            id_column: self.id_column.clone(),
-            ..SetOptions::default()
-        }
+        let (min_size, max_size, id_column) =
+            (self.min_size, self.max_size, self.id_column.clone());
+        SetOptions { min_size, max_size, id_column, ..SetOptions::default() }
     }
 }
 
@@ -83,16 +80,11 @@ impl Enrich {
         let Self { direction, bias, fdr, .. } = self;
         let options = SetOptions { direction, bias, fdr: Some(fdr), ..self.sets.options() };
         options.check()?;
-        self.output.as_deref().map(Outputs::check_table_path).transpose()?;
-        let targets: Vec<_> = [&self.output, &self.summary, &self.report]
-            .into_iter()
-            .filter_map(Option::as_deref)
-            .collect();
         let mut files = vec![self.results.clone()];
         files.extend(self.background.clone());
         files.extend(gene_sets::files(&self.sets.gene_sets));
         files.extend(self.gene_lengths.clone());
-        Outputs::check(&targets, &Vec::from_iter(files.iter().map(PathBuf::as_path)))?;
+        let mut targets = Targets::new(&[&self.output], &[&self.summary, &self.report], &files)?;
         let read_list = |path: &Path| gene_sets::read_list(&Source::Paths(vec![path.into()]));
         let (table, sets) = rayon::join(
             || self.background.as_deref().map_or_else(|| read_table(&self.results), read_list),
@@ -105,16 +97,9 @@ impl Enrich {
         };
         let genes = genes.with_lengths(lengths.as_ref())?;
         let enrichment = Catalog::new(&sets?, &table, &options)?.enrich(&genes, progress)?;
-        let mut outputs = Outputs::new();
-        if let Some(path) = &self.summary {
-            outputs.bytes(path, enrichment.summary.to_json().as_bytes())?;
-        }
-        if let Some(path) = &self.report {
-            outputs.bytes(path, &enrichment.report(&files, progress)?)?;
-        }
-        outputs.table(self.output.as_deref(), &enrichment.table)?;
-        progress.advance(0)?;
-        outputs.commit()?;
+        targets.file(&self.summary, || Ok(enrichment.summary.to_json().into()))?;
+        targets.file(&self.report, || enrichment.report(&files, progress))?;
+        targets.finish(&self.output, &enrichment.table, progress)?;
         Ok(enrichment.to_string())
     }
 }

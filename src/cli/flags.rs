@@ -1,6 +1,6 @@
 //! Ties flags to the core's options, so that the compiler notices when the two drift apart.
 
-/// Declares the flags for one struct of options, and `options()`, which makes that struct.
+/// Declares the flags for one struct of options, and their conversion to it.
 macro_rules! flags {
     ($flags:ident => $options:ident { $($(#[$attribute:meta])* $field:ident: $kind:ty),* $(,)? }) => {
         #[derive(Clone, Default, clap::Args)]
@@ -12,13 +12,7 @@ macro_rules! flags {
             }
         }
 
-        impl $flags {
-            #[allow(dead_code, reason = "flags that are only flattened into others have no use for it")]
-            pub fn options(&self) -> $options {
-                self.clone().into()
-            }
-        }
-    };
+        };
 }
 
 /// Lets flags take these [`Choice`](crate::base::Choice)s.

@@ -4,12 +4,12 @@ use std::path::PathBuf;
 
 use clap::Args;
 
-use super::Inputs;
+use super::enrich::read_table;
 use super::flags::flags;
+use super::{Inputs, Targets};
 use crate::Result;
 use crate::analysis::fpkm::{FpkmOptions, to_counts};
 use crate::base::runtime::Progress;
-use crate::io::{Outputs, Source, read_text_table};
 
 flags! {
     FpkmFlags => FpkmOptions {
@@ -45,20 +45,14 @@ pub struct FromFpkm {
 
 impl FromFpkm {
     pub fn run(mut self, progress: &Progress) -> Result<String> {
-        Outputs::check(self.output.as_deref().as_slice(), self.gene_lengths.as_deref().as_slice())?;
+        let files = [&self.inputs.files(), self.gene_lengths.as_slice()].concat();
+        let targets = Targets::new(&[&self.output], &[], &files)?;
         self.inputs.reading.assume_counts = true;
-        let study = self.inputs.read(self.output.as_deref(), &[], progress)?;
-        let lengths = self
-            .gene_lengths
-            .map(|path| read_text_table(&Source::Paths(vec![path])))
-            .transpose()?;
-        let mut outputs = Outputs::new();
-        outputs.table(
-            self.output.as_deref(),
-            &to_counts(&study, lengths.as_ref(), &self.options.options())?,
-        )?;
-        progress.advance(0)?;
-        outputs.commit()?;
+        let study = self.inputs.input().read(progress)?;
+        targets.protect(&study.files)?;
+        let lengths = self.gene_lengths.as_deref().map(read_table).transpose()?;
+        let counts = to_counts(&study, lengths.as_ref(), &self.options.into())?;
+        targets.finish(&self.output, &counts, progress)?;
         Ok(study.notes.join("\n"))
     }
 }

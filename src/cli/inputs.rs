@@ -1,15 +1,13 @@
 //! The flags that say what to read, and how.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use clap::Args;
 
 use super::flags::{choices, flags};
-use crate::Result;
-use crate::analysis::options::Options;
-use crate::base::runtime::Progress;
-use crate::io::{self, DesignColumns, LengthCorrection, Outputs, ReadOptions, Source, Strand};
-use crate::study::{Decimal, Study};
+use super::jobs::Input;
+use crate::io::{DesignColumns, LengthCorrection, ReadOptions, Source, Strand};
+use crate::study::Decimal;
 
 choices!(LengthCorrection, Strand, Decimal);
 
@@ -84,20 +82,6 @@ flags! {
     }
 }
 
-impl From<&Options> for DesignColumns {
-    fn from(options: &Options) -> Self {
-        Self {
-            pair: options.pair.clone(),
-            condition: options.condition.clone(),
-            formula: options.design.clone(),
-            covariates: options.covariates.clone(),
-            contrast: options.question.contrast.clone(),
-            usage: options.usage,
-            assume_independent: options.assume_independent,
-        }
-    }
-}
-
 /// The files that a study is read from.
 #[derive(Args)]
 pub struct Inputs {
@@ -112,31 +96,13 @@ pub struct Inputs {
 }
 
 impl Inputs {
-    /// Reads the study, after making sure that the table and the other outputs can be written.
-    pub fn read(
-        &self,
-        table: Option<&Path>,
-        others: &[Option<&Path>],
-        progress: &Progress,
-    ) -> Result<Study> {
-        let (targets, counts, samples) = self.prepare(table, others)?;
-        let study = io::read_study(&counts, samples.as_ref(), &self.reading.options(), progress)?;
-        // Only reading tells which files a folder or a sheet leads to.
-        Outputs::protect(&targets, &study.files).map(|()| study)
+    /// The files that are named here. Only reading tells which others a folder or a sheet leads to.
+    pub fn files(&self) -> Vec<PathBuf> {
+        [&self.counts, self.samples.as_slice()].concat()
     }
 
-    /// Checks the outputs, and gives them with the counts and the sheet.
-    pub fn prepare<'a>(
-        &self,
-        table: Option<&'a Path>,
-        others: &[Option<&'a Path>],
-    ) -> Result<(Vec<&'a Path>, Source, Option<Source>)> {
-        table.map(Outputs::check_table_path).transpose()?;
-        let targets: Vec<_> = others.iter().copied().chain([table]).flatten().collect();
-        let inputs: Vec<_> =
-            self.counts.iter().chain(&self.samples).map(PathBuf::as_path).collect();
-        Outputs::check(&targets, &inputs)?;
-        let samples = self.samples.clone().map(|path| Source::Paths(vec![path]));
-        Ok((targets, Source::Paths(self.counts.clone()), samples))
+    pub fn input(self) -> Input {
+        let samples = self.samples.map(|path| Source::Paths(vec![path]));
+        Input { counts: Source::Paths(self.counts), samples, reading: self.reading.into() }
     }
 }

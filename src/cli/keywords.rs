@@ -3,19 +3,19 @@
 use clap::{Arg, CommandFactory};
 
 use super::Cli;
+use crate::base::option::COVARIATES;
 
-/// Words that follow the flag of a column in a sentence, and name no column. So do verbs in `s`.
-const PROSE: &str = "and or nor to that with if too the on only may must are in for as would can \
-                     give choose ask name instead alone";
+/// Words that can end a clause after a flag, and name no column.
+const ADVERBS: [&str; 3] = ["too", "instead", "alone"];
 
 /// The text with `--sum-by donor` as `sum_by='donor'`, and `--vst` as `vst=True`.
 pub fn in_keywords(text: &str) -> String {
+    let Some((start, flagged)) = text.split_once("--") else { return text.to_owned() };
     let command = Cli::command();
     let all = command.get_subcommands().chain([&command]);
     let flags: Vec<_> = all.flat_map(|command| command.get_arguments()).collect();
-    let mut pieces = text.split("--");
-    let mut spelt = pieces.next().unwrap_or_default().to_owned();
-    for piece in pieces {
+    let mut spelt = start.to_owned();
+    for piece in flagged.split("--") {
         let (name, rest) = word(piece);
         let flag = flags.iter().find(|flag| flag.get_long() == Some(name));
         let Some(flag) = flag.filter(|_| spelt.is_empty() || spelt.ends_with([' ', '('])) else {
@@ -23,8 +23,8 @@ pub fn in_keywords(text: &str) -> String {
             continue;
         };
         let keyword =
-            if name == "covariate" { "covariates".into() } else { name.replace('-', "_") };
-        spelt += &format!("{keyword}={}", with_value(flag, rest));
+            if name == "covariate" { COVARIATES.keyword() } else { name.replace('-', "_") };
+        spelt += &format!("{keyword}={}", with_value(flag, rest, text));
     }
     spelt
 }
@@ -35,25 +35,31 @@ fn word(text: &str) -> (&str, &str) {
     text.split_at(text[..end.unwrap_or(text.len())].trim_end_matches('.').len())
 }
 
-/// What follows a flag, with any value of that flag joined to it.
-fn with_value(flag: &Arg, rest: &str) -> String {
+/// What follows a flag in a `text`, with any value of that flag joined to it.
+fn with_value(flag: &Arg, rest: &str, text: &str) -> String {
     let next = rest.strip_prefix(' ').unwrap_or_default();
-    let (value, after) = word(next);
-    let takes_name = flag
-        .get_value_names()
-        .is_some_and(|names| ["COLUMN", "NAME"].contains(&&*names[0].to_string()));
-    let is_prose = value.ends_with('s') || PROSE.split(' ').any(|word| word == value);
+    let value = word(next).0;
+    let is_choice = flag.get_possible_values().iter().any(|known| known.get_name() == value);
     if !flag.get_action().takes_values() {
         format!("True{rest}")
+    } else if let Some(value) = is_choice.then_some(value).or_else(|| column(flag, next, text)) {
+        format!("'{value}'{}", &next[value.len()..])
     } else if next.starts_with('\'') || value.parse::<f64>().is_ok() {
         next.into()
-    } else if flag.get_possible_values().iter().any(|known| known.get_name() == value)
-        || takes_name && !is_prose && !value.is_empty()
-    {
-        format!("'{value}'{after}")
     } else {
         rest.into()
     }
+}
+
+/// The column or layer that `next` starts with: a name that the text quotes, or a word that ends its clause.
+fn column<'a>(flag: &Arg, next: &'a str, text: &str) -> Option<&'a str> {
+    flag.get_value_names().filter(|names| names[0] == "COLUMN" || names[0] == "NAME")?;
+    let line = next.lines().next()?;
+    let mut starts = line.rmatch_indices([' ', ',', '.', ';']).map(|(end, _)| &line[..end]);
+    let (last, after) = word(line);
+    let ends_clause = after.is_empty() || after == " and " || after.starts_with([',', '.', ';']);
+    let quoted = starts.find(|name| !name.is_empty() && text.contains(&format!("'{name}'")));
+    quoted.or((ends_clause && !last.is_empty() && !ADVERBS.contains(&last)).then_some(last))
 }
 
 #[cfg(test)]
@@ -62,9 +68,12 @@ mod tests {
     fn flags_become_keywords_with_their_values() {
         for (flags, keywords) in [
             (
-                "give --sum-by donor or --assume-counts.",
-                "give sum_by='donor' or assume_counts=True.",
+                "give --assume-counts or --sum-by donor.",
+                "give assume_counts=True or sum_by='donor'.",
             ),
+            ("'cell status': --pair cell status helps", "'cell status': pair='cell status' helps"),
+            ("--covariate reads and --pair cows.", "covariates='reads' and pair='cows'."),
+            ("--pair names them; give --pair too.", "pair= names them; give pair= too."),
             ("--pair and --covariate must differ", "pair= and covariates= must differ"),
             ("use --method bayes (--fdr 0.1).", "use method='bayes' (fdr=0.1)."),
             (

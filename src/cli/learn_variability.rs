@@ -4,11 +4,11 @@ use std::path::PathBuf;
 
 use clap::Args;
 
+use super::Targets;
 use crate::Result;
 use crate::analysis::learn_variability::learn_variability;
 use crate::base::runtime::Progress;
 use crate::io::Archive;
-use crate::io::Outputs;
 
 /// Learn from earlier studies how variable each gene is, for compare --variability
 #[derive(Args)]
@@ -24,14 +24,11 @@ pub struct LearnVariability {
 
 impl LearnVariability {
     pub fn run(self, progress: &Progress) -> Result<String> {
-        let (archive, output) = (Archive::open(&self.folders)?, self.output.as_deref());
-        output.map(Outputs::check_table_path).transpose()?;
-        Outputs::check(output.as_slice(), &archive.files())?;
+        let archive = Archive::open(&self.folders)?;
+        let targets = Targets::new(&[&self.output], &[], &[])?;
+        targets.protect(&archive.files())?;
         let learnt = learn_variability(archive.studies(progress), progress)?;
-        let mut outputs = Outputs::new();
-        outputs.table(output, &learnt.table)?;
-        progress.advance(0)?;
-        outputs.commit()?;
+        targets.finish(&self.output, &learnt.table, progress)?;
         let (genes, scores) = (learnt.table.height(), learnt.table.columns().len() - 1);
         let mut lines = vec![format!("Learnt {scores} scores for each of {genes} genes, from:")];
         lines.extend(learnt.studies.iter().map(|(name, factors)| match &factors[..] {

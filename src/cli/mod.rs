@@ -1,12 +1,12 @@
 //! The command line, shared by the standalone binary and the Python package.
 
-pub mod batch;
 mod compare;
 mod count_fit;
 mod enrich;
 mod flags;
 mod fpkm;
 mod inputs;
+pub mod jobs;
 mod keywords;
 mod learn_variability;
 mod normalize;
@@ -16,7 +16,8 @@ mod qc;
 mod replicates;
 mod signals;
 mod simulate;
-pub mod usage;
+mod targets;
+mod usage;
 
 use std::ffi::OsString;
 use std::io::Write;
@@ -29,6 +30,7 @@ use crate::base::runtime::{self, Progress};
 use crate::{Error, Result};
 use inputs::Inputs;
 pub use keywords::in_keywords;
+use targets::Targets;
 
 /// Differential expression for RNA-seq counts
 #[derive(Parser)]
@@ -78,7 +80,7 @@ impl Command {
     /// Does the job, and gives what to print: the digest, and every warning that it lacks.
     fn run(self, quiet: bool, progress: &Progress) -> Result<String> {
         let digest = match self {
-            Self::Compare(command) => command.digest(progress),
+            Self::Compare(command) => command.run(progress),
             Self::Usage(command) => command.run(progress),
             Self::Normalize(command) => command.run(progress),
             Self::Qc(command) => command.run(progress),

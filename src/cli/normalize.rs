@@ -4,13 +4,12 @@ use std::path::PathBuf;
 
 use clap::Args;
 
-use super::Inputs;
 use super::flags::{choices, flags};
 use super::options::ScalingFlags;
+use super::{Inputs, Targets};
 use crate::Result;
 use crate::analysis::normalize::{NormalizeOptions, Scale, normalize};
 use crate::base::runtime::Progress;
-use crate::io::Outputs;
 
 choices!(Scale);
 
@@ -56,13 +55,14 @@ pub struct Normalize {
 
 impl Normalize {
     pub fn run(self, progress: &Progress) -> Result<String> {
-        let options = self.options.options();
-        let study = self.inputs.read(self.output.as_deref(), &[], progress)?;
-        let table = normalize(&study, &options, progress)?;
-        let mut outputs = Outputs::new();
-        outputs.table(self.output.as_deref(), &table)?;
-        progress.advance(0)?;
-        outputs.commit()?;
+        let targets = Targets::new(&[&self.output], &[], &self.inputs.files())?;
+        let study = self.inputs.input().read(progress)?;
+        targets.protect(&study.files)?;
+        targets.finish(
+            &self.output,
+            &normalize(&study, &self.options.into(), progress)?,
+            progress,
+        )?;
         Ok(study.remarks().join("\n"))
     }
 }

@@ -1,7 +1,12 @@
 //! The flags of a comparison.
 
+use clap::Args;
+
+use super::Inputs;
 use super::flags::{choices, flags};
+use super::jobs::BatchOptions;
 use crate::analysis::options::{HiddenVariation, Method, Options, PairVariation, Question};
+use crate::io::Source;
 use crate::model::filter::Filter;
 use crate::model::normalize::{Normalization, Scaling};
 use crate::study::Order;
@@ -114,4 +119,29 @@ flags! {
         #[arg(skip)]
         usage: bool,
     }
+}
+
+flags! {
+    BatchFlags => BatchOptions {
+        /// Compare within each value of this column, such as a cell type. Repeatable
+        #[arg(long, value_name = "COLUMN")]
+        by: Vec<String>,
+        /// Run every comparison in this nf-core contrasts file (.csv or .yaml)
+        #[arg(long, value_name = "FILE")]
+        contrasts: Option<Source>,
+        /// Compare every other level of --condition with --reference
+        #[arg(long)]
+        each_target: bool,
+    }
+}
+
+/// The input and the questions, which `compare` and `usage` take alike.
+#[derive(Args)]
+pub struct Request {
+    #[command(flatten)]
+    pub inputs: Inputs,
+    #[command(flatten, next_help_heading = "Comparison")]
+    pub options: ComparisonFlags,
+    #[command(flatten, next_help_heading = "Many comparisons")]
+    pub batch: BatchFlags,
 }

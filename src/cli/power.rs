@@ -4,13 +4,12 @@ use std::path::PathBuf;
 
 use clap::Args;
 
-use super::Inputs;
 use super::flags::flags;
+use super::{Inputs, Targets};
 use crate::Result;
 use crate::analysis::options::HiddenVariation;
 use crate::analysis::power::{PowerOptions, power};
 use crate::base::runtime::Progress;
-use crate::io::Outputs;
 
 flags! {
     PowerFlags => PowerOptions {
@@ -79,19 +78,14 @@ pub struct Power {
 }
 
 impl Power {
-    pub fn run(mut self, progress: &Progress) -> Result<String> {
-        let options = self.options.options();
-        self.inputs.reading.designs.push((&options.comparison()).into());
-        let study =
-            self.inputs.read(self.output.as_deref(), &[self.report.as_deref()], progress)?;
-        let result = power(study.into(), &options, progress)?;
-        let mut outputs = Outputs::new();
-        if let Some(path) = &self.report {
-            outputs.bytes(path, &result.report(progress)?)?;
-        }
-        outputs.table(self.output.as_deref(), &result.table())?;
-        progress.advance(0)?;
-        outputs.commit()?;
+    pub fn run(self, progress: &Progress) -> Result<String> {
+        let options = PowerOptions::from(self.options);
+        let mut targets = Targets::new(&[&self.output], &[&self.report], &self.inputs.files())?;
+        let pilot = self.inputs.input().read_for(&options.comparison(), progress)?;
+        targets.protect(&pilot.files)?;
+        let result = power(pilot, &options, progress)?;
+        targets.file(&self.report, || result.report(progress))?;
+        targets.finish(&self.output, &result.table(), progress)?;
         Ok(result.to_string())
     }
 }

@@ -4,14 +4,13 @@ use std::path::PathBuf;
 
 use clap::Args;
 
-use super::Inputs;
-use super::batch::check_samples;
+use super::{Inputs, Targets};
+
 use super::flags::flags;
 use super::options::ScalingFlags;
 use crate::Result;
 use crate::analysis::qc::QcOptions;
 use crate::base::runtime::Progress;
-use crate::io::Outputs;
 
 flags! {
     QcFlags => QcOptions {
@@ -59,23 +58,13 @@ pub struct Qc {
 
 impl Qc {
     pub fn run(self, progress: &Progress) -> Result<String> {
-        let options = self.options.options();
-        self.variation.as_deref().map(Outputs::check_table_path).transpose()?;
-        let others = [&self.variation, &self.report].map(Option::as_deref);
-        let (targets, counts, samples) = self.inputs.prepare(self.output.as_deref(), &others)?;
-        let input = (&counts, samples.as_ref(), &self.inputs.reading.options());
-        let result = check_samples(input, &self.by, &options, progress)?;
-        Outputs::protect(&targets, &result.files)?;
-        let mut outputs = Outputs::new();
-        if let Some(path) = &self.variation {
-            outputs.table(Some(path), &result.variation)?;
-        }
-        if let Some(path) = &self.report {
-            outputs.bytes(path, &result.report(progress)?)?;
-        }
-        outputs.table(self.output.as_deref(), &result.table)?;
-        progress.advance(0)?;
-        outputs.commit()?;
+        let tables = [&self.variation, &self.output];
+        let mut targets = Targets::new(&tables, &[&self.report], &self.inputs.files())?;
+        let result = self.inputs.input().qc(&self.by, &self.options.into(), progress)?;
+        targets.protect(&result.files)?;
+        targets.table(&self.variation, || Ok(result.variation.clone()))?;
+        targets.file(&self.report, || result.report(progress))?;
+        targets.finish(&self.output, &result.table, progress)?;
         Ok(result.to_string())
     }
 }

@@ -4,13 +4,12 @@ use std::path::PathBuf;
 
 use clap::Args;
 
-use super::Inputs;
 use super::flags::flags;
 use super::options::ScalingFlags;
+use super::{Inputs, Targets};
 use crate::Result;
 use crate::analysis::replicates::{ReplicatesOptions, replicates};
 use crate::base::runtime::Progress;
-use crate::io::{DesignColumns, Outputs};
 
 flags! {
     ReplicatesFlags => ReplicatesOptions {
@@ -49,26 +48,16 @@ pub struct Replicates {
 }
 
 impl Replicates {
-    pub fn run(mut self, progress: &Progress) -> Result<String> {
-        self.agreement.as_deref().map(Outputs::check_table_path).transpose()?;
-        let others = [&self.agreement, &self.summary, &self.report].map(Option::as_deref);
-        let condition = Some(self.options.condition.clone());
-        self.inputs.reading.designs.push(DesignColumns { condition, ..Default::default() });
-        let study = self.inputs.read(self.output.as_deref(), &others, progress)?;
-        let result = replicates(&study, &self.options.options(), progress)?;
-        let mut outputs = Outputs::new();
-        if let Some(path) = &self.agreement {
-            outputs.table(Some(path), &result.agreement)?;
-        }
-        if let Some(path) = &self.summary {
-            outputs.bytes(path, result.summary().as_bytes())?;
-        }
-        if let Some(path) = &self.report {
-            outputs.bytes(path, &crate::present::report::replicates(&result, progress)?)?;
-        }
-        outputs.table(self.output.as_deref(), &result.table)?;
-        progress.advance(0)?;
-        outputs.commit()?;
+    pub fn run(self, progress: &Progress) -> Result<String> {
+        let (tables, others) = ([&self.agreement, &self.output], [&self.summary, &self.report]);
+        let mut targets = Targets::new(&tables, &others, &self.inputs.files())?;
+        let study = self.inputs.input().read_by(&self.options.condition, progress)?;
+        targets.protect(&study.files)?;
+        let result = replicates(&study, &self.options.into(), progress)?;
+        targets.table(&self.agreement, || Ok(result.agreement.clone()))?;
+        targets.file(&self.summary, || Ok(result.summary().into()))?;
+        targets.file(&self.report, || result.report(&study.files, progress))?;
+        targets.finish(&self.output, &result.table, progress)?;
         Ok(result.to_string())
     }
 }

@@ -7,10 +7,9 @@ use clap::Args;
 use super::Inputs;
 use super::flags::{choices, flags};
 use crate::Result;
-use crate::analysis::simulate::Setting;
-use crate::analysis::simulate::{SimulateOptions, simulate};
+use crate::analysis::simulate::{Setting, SimulateOptions, simulate};
 use crate::base::runtime::Progress;
-use crate::io::Outputs;
+use crate::present::demo::{demo, write_simulation};
 
 choices!(Setting);
 
@@ -70,24 +69,21 @@ pub struct Demo {
 
 impl Simulate {
     pub fn run(self, progress: &Progress) -> Result<String> {
-        let read = |path| {
-            let reading = Default::default();
-            Inputs { counts: vec![path], samples: self.samples, reading }.read(None, &[], progress)
+        let inputs = |path| Inputs {
+            counts: vec![path],
+            samples: self.samples,
+            reading: Default::default(),
         };
-        let baseline = self.baseline.map(read).transpose()?;
-        if let Some(study) = &baseline {
-            let written = ["counts.tsv", "samples.tsv"].map(|name| self.output_dir.join(name));
-            Outputs::protect(&written.each_ref().map(PathBuf::as_path), &study.files)?;
-        }
-        let simulation = simulate(&self.options.options(), baseline.as_ref())?;
-        crate::present::demo::write_simulation(&simulation, &self.output_dir)?;
+        let baseline = self.baseline.map(|path| inputs(path).input().read(progress)).transpose()?;
+        let simulation = simulate(&self.options.into(), baseline.as_ref())?;
+        write_simulation(&simulation, baseline.as_ref(), &self.output_dir)?;
         Ok(format!("Wrote counts.tsv, samples.tsv and truth.tsv to {}", self.output_dir.display()))
     }
 }
 
 impl Demo {
     pub fn run(self, progress: &Progress) -> Result<String> {
-        let result = crate::present::demo::demo(Some(&self.output_dir), progress)?;
+        let result = demo(Some(&self.output_dir), progress)?;
         Ok(format!("{result}\n\nWrote the study and its results to {}", self.output_dir.display()))
     }
 }

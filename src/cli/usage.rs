@@ -4,18 +4,13 @@ use std::path::PathBuf;
 
 use clap::{Arg, Args};
 
-use super::Inputs;
-use super::batch::{BatchOptions, compare_many};
-use super::compare::BatchFlags;
-use super::options::ComparisonFlags;
+use super::Targets;
+use super::options::Request;
 use crate::Result;
-use crate::analysis::options::Options;
-use crate::analysis::usage::{self, TRANSCRIPTS, for_usage};
+use crate::analysis::usage::TRANSCRIPTS;
 use crate::base::runtime::Progress;
-use crate::io::{self, Outputs, ReadOptions, Source};
 use crate::present::figure::Format;
 use crate::present::plot::FigureOptions;
-use crate::study::Order;
 
 /// The flags of a comparison that have no use here. The core says so to whoever gives one.
 const HIDDEN: &str = "method normalization library_size variability dispersion pair_variation chains \
@@ -41,11 +36,7 @@ fn reword(flag: Arg) -> Arg {
 )]
 pub struct Usage {
     #[command(flatten)]
-    inputs: Inputs,
-    #[command(flatten, next_help_heading = "Comparison")]
-    options: ComparisonFlags,
-    #[command(flatten, next_help_heading = "Many comparisons")]
-    batch: BatchFlags,
+    request: Request,
     #[command(flatten, next_help_heading = "Output")]
     outputs: UsageOutputs,
 }
@@ -78,59 +69,23 @@ struct UsageOutputs {
     figure_width: Option<f64>,
 }
 
-/// Reads the input, and makes one test of usage or many, for the command line and for Python.
-pub fn find_usage(
-    (counts, samples, reading): (&Source, Option<&Source>, &ReadOptions),
-    which: &BatchOptions,
-    options: &Options,
-    progress: &Progress,
-) -> Result<usage::Usage> {
-    let own = for_usage(options)?;
-    if which.is_batch() {
-        return usage::Usage::new(compare_many((counts, samples, reading), which, &own, progress)?);
-    }
-    own.check()?;
-    let reading = ReadOptions { designs: vec![(&own).into()], ..reading.clone() };
-    let study = io::read_study(counts, samples, &reading, progress)?;
-    Order::check(&options.order, &[&study.sheet])?;
-    usage::usage(study.into(), options, progress)
-}
-
 impl Usage {
-    /// Writes every output or none, and gives the digest.
     pub fn run(self, progress: &Progress) -> Result<String> {
-        let UsageOutputs { output, transcripts_output, summary, report, figures, .. } =
-            &self.outputs;
-        let UsageOutputs { figure_format, figure_width, ref plot_genes, .. } = self.outputs;
-        let style = FigureOptions {
-            figure_format,
-            figure_width,
-            plot_genes: plot_genes.clone(),
-            ..Default::default()
-        };
-        figures.iter().try_for_each(|folder| style.check_files(folder, false))?;
-        transcripts_output.as_deref().map(Outputs::check_table_path).transpose()?;
-        let others = [transcripts_output, summary, report].map(Option::as_deref);
-        let (targets, counts, samples) = self.inputs.prepare(output.as_deref(), &others)?;
-        let input = (&counts, samples.as_ref(), &self.inputs.reading.options());
-        let found = find_usage(input, &self.batch.options(), &self.options.options(), progress)?;
-        Outputs::protect(&targets, &found.0.files)?;
-
-        let mut outputs = Outputs::new();
-        if let Some(folder) = figures {
-            found.stage_figures(folder, &style, &mut outputs)?;
+        let Self { request: Request { inputs, options, batch }, outputs: flags } = self;
+        let UsageOutputs { figure_format, figure_width, plot_genes, .. } = flags;
+        let style = FigureOptions { figure_format, figure_width, plot_genes, ..Default::default() };
+        flags.figures.iter().try_for_each(|folder| style.check_files(folder, false))?;
+        let tables = [&flags.transcripts_output, &flags.output];
+        let mut targets = Targets::new(&tables, &[&flags.summary, &flags.report], &inputs.files())?;
+        let found = inputs.input().usage(&batch.into(), &options.into(), progress)?;
+        targets.protect(&found.0.files)?;
+        if let Some(folder) = &flags.figures {
+            found.stage_figures(folder, &style, &mut targets.outputs)?;
         }
-        if let Some(path) = report {
-            outputs.bytes(path, &found.report(progress)?)?;
-        }
-        if let Some(path) = summary {
-            outputs.bytes(path, found.summary().as_bytes())?;
-        }
-        if let Some(path) = transcripts_output {
-            outputs.table(Some(path), &found.table(TRANSCRIPTS))?;
-        }
-        found.stage(&mut outputs, output.as_deref())?;
-        progress.advance(0)?;
-        outputs.commit().map(|()| found.to_string())
+        targets.file(&flags.report, || found.report(progress))?;
+        targets.file(&flags.summary, || Ok(found.summary().into()))?;
+        targets.table(&flags.transcripts_output, || Ok(found.table(TRANSCRIPTS)))?;
+        found.stage_table(&mut targets.outputs, flags.output.as_deref())?;
+        targets.commit(progress).map(|()| found.to_string())
     }
 }

@@ -5,7 +5,11 @@ use std::path::Path;
 use crate::analysis::simulate::{self, Simulation};
 use crate::base::runtime::Progress;
 use crate::io::Outputs;
+use crate::present::Analysis;
+use crate::study::Study;
 use crate::{Comparison, Error, Result};
+
+const FILES: [&str; 3] = ["counts.tsv", "samples.tsv", "truth.tsv"];
 
 /// Simulates a paired study and analyses it. Given a folder, writes the study, results and report there.
 pub fn demo(folder: Option<&Path>, progress: &Progress) -> Result<Comparison> {
@@ -15,21 +19,27 @@ pub fn demo(folder: Option<&Path>, progress: &Progress) -> Result<Comparison> {
     if let Some(folder) = folder {
         let mut outputs = stage(&simulation, folder)?;
         outputs.table(Some(&folder.join("results.tsv")), &result.table)?;
-        let report = crate::present::report::Analysis::of(&result).report(progress)?;
-        outputs.bytes(&folder.join("report.html"), &report)?;
+        outputs.bytes(&folder.join("report.html"), &Analysis::of(&result).report(progress)?)?;
         outputs.commit()?;
     }
     Ok(result)
 }
 
-/// Writes `counts.tsv`, `samples.tsv` and `truth.tsv`.
-pub fn write_simulation(simulation: &Simulation, folder: &Path) -> Result<()> {
+/// Writes `counts.tsv`, `samples.tsv` and `truth.tsv`, but not over the `baseline` that they were drawn from.
+pub fn write_simulation(
+    simulation: &Simulation,
+    baseline: Option<&Study>,
+    folder: &Path,
+) -> Result<()> {
+    if let Some(baseline) = baseline {
+        let paths = FILES.map(|name| folder.join(name));
+        Outputs::protect(&paths.each_ref().map(|path| path.as_path()), &baseline.files)?;
+    }
     stage(simulation, folder)?.commit()
 }
 
 fn stage(simulation: &Simulation, folder: &Path) -> Result<Outputs> {
-    let [counts, samples, truth] =
-        ["counts.tsv", "samples.tsv", "truth.tsv"].map(|name| folder.join(name));
+    let [counts, samples, truth] = FILES.map(|name| folder.join(name));
     // People give their real data these very names. Only a simulated study comes with its truth.
     if (counts.exists() || samples.exists() || folder.join("results.tsv").exists())
         && !truth.exists()

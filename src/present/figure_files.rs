@@ -7,10 +7,10 @@ use rayon::prelude::*;
 
 use super::figure::{Figure, shorten};
 use super::plot::{FigureOptions, Overview, Plot, Plots};
-use super::report::Analysis;
+use super::{Analysis, distinct};
 use crate::analysis::gene_sets::SetTest;
 use crate::base::error::{misuse, quoted, refuse};
-use crate::base::option::OptionName;
+use crate::base::option;
 use crate::base::pick;
 use crate::base::runtime::Progress;
 use crate::io::Outputs;
@@ -45,38 +45,30 @@ impl FigureOptions {
         if wants_sets && !has_sets {
             misuse!([GENE_SETS], "a plot of gene sets needs {GENE_SETS}");
         }
+        let with_directions =
+            [Volcano, Ma, Heatmap, ProbDe, GeneSets, GeneSet, Calls, Upset, Patterns, Pathways];
         let choices: [(_, _, &[Plot]); 13] = [
-            ("LABEL_GENES", !self.label_genes.is_empty(), &[Volcano, Ma]),
-            ("LABEL_TOP", self.label_top.is_some(), &[Volcano, Ma, FoldChanges]),
-            ("FIGURE_FDR", self.figure_fdr.is_some(), &[Volcano, Ma, Heatmap, ProbDe]),
-            ("FIGURE_LFC", self.figure_lfc.is_some(), &[Volcano, Ma, Heatmap, ProbDe]),
-            ("HEATMAP_GENES", !self.heatmap_genes.is_empty(), &[Heatmap]),
-            ("HEATMAP_TOP", self.heatmap_top.is_some(), &[Heatmap]),
-            ("HEATMAP_COLUMNS", !self.heatmap_columns.is_empty(), &[Heatmap]),
-            ("HEATMAP_BY_GROUP", self.heatmap_by_group, &[Heatmap]),
-            ("PLOT_GENES", !self.plot_genes.is_empty(), &[Gene, Course]),
-            ("KEEP_COVARIATES", self.keep_covariates, &[Heatmap, Gene, Course]),
-            ("PLOT_SETS", !self.plot_sets.is_empty(), &[GeneSet]),
-            ("COLOR_BY", self.color_by.is_some(), &[Pca]),
-            (
-                "COLORS",
-                !self.colors.is_empty(),
-                &[
-                    Volcano, Ma, Heatmap, ProbDe, GeneSets, GeneSet, Calls, Upset, Patterns,
-                    Pathways,
-                ],
-            ),
+            (option::LABEL_GENES, !self.label_genes.is_empty(), &[Volcano, Ma]),
+            (option::LABEL_TOP, self.label_top.is_some(), &[Volcano, Ma, FoldChanges]),
+            (option::FIGURE_FDR, self.figure_fdr.is_some(), &[Volcano, Ma, Heatmap, ProbDe]),
+            (option::FIGURE_LFC, self.figure_lfc.is_some(), &[Volcano, Ma, Heatmap, ProbDe]),
+            (option::HEATMAP_GENES, !self.heatmap_genes.is_empty(), &[Heatmap]),
+            (option::HEATMAP_TOP, self.heatmap_top.is_some(), &[Heatmap]),
+            (option::HEATMAP_COLUMNS, !self.heatmap_columns.is_empty(), &[Heatmap]),
+            (option::HEATMAP_BY_GROUP, self.heatmap_by_group, &[Heatmap]),
+            (option::PLOT_GENES, !self.plot_genes.is_empty(), &[Gene, Course]),
+            (option::KEEP_COVARIATES, self.keep_covariates, &[Heatmap, Gene, Course]),
+            (option::PLOT_SETS, !self.plot_sets.is_empty(), &[GeneSet]),
+            (option::COLOR_BY, self.color_by.is_some(), &[Pca]),
+            (option::COLORS, !self.colors.is_empty(), &with_directions),
         ];
-        for (name, is_set, plots) in choices {
-            if is_set
-                && !self.plots.is_empty()
-                && !plots.iter().any(|plot| self.plots.contains(plot))
-            {
-                let (option, list) = (OptionName(name), OptionName("PLOTS"));
+        let is_written = |plot: &Plot| self.plots.is_empty() || self.plots.contains(plot);
+        for (choice, is_set, plots) in choices {
+            if is_set && !plots.iter().any(is_written) {
+                let (list, plot) = (option::PLOTS, plots[0]);
                 misuse!(
-                    about(option, list),
-                    "{option} is for the plot '{}', which {list} leaves out",
-                    plots[0]
+                    about(choice, list),
+                    "{choice} is for the plot '{plot}', which {list} leaves out"
                 );
             }
         }
@@ -97,16 +89,10 @@ impl FigureOptions {
                 Plot::GeneSet => &self.plot_sets,
                 _ => &[],
             };
-            names
-                .iter()
-                .map(move |name| (plot, Some(name.trim())))
-                .chain(names.is_empty().then_some((plot, None)))
+            let named = names.iter().map(move |name| (plot, Some(name.trim())));
+            named.chain(names.is_empty().then_some((plot, None)))
         };
-        let requests: Vec<_> = plots.into_iter().flat_map(each).collect();
-        crate::base::pick(
-            &requests,
-            &crate::base::group(requests.iter().map(|(plot, name)| (*plot as u8, name))).0,
-        )
+        distinct(&Vec::from_iter(plots.into_iter().flat_map(each)))
     }
 }
 
@@ -125,7 +111,7 @@ impl Analysis<'_> {
         let (together, requests): (Vec<_>, Vec<_>) = options
             .requests(self.sets.first().copied())
             .into_iter()
-            .partition(|own| Plot::TOGETHER.contains(&own.0));
+            .partition(|request| Plot::TOGETHER.contains(&request.0));
         let is_asked = !options.plot_comparisons.is_empty()
             || !options.plots.is_empty() && !together.is_empty();
         let overview =
@@ -170,10 +156,10 @@ impl Analysis<'_> {
             }
         }
         for (plots, name) in plots.iter().zip(&names) {
-            let mut untested = plots.find_all(&options.label_genes)?;
-            untested.retain(|row| !plots.ranking.contains(row));
+            let mut untested = plots.genes.find_all(&options.label_genes)?;
+            untested.retain(|row| !plots.genes.ranking.contains(row));
             if !untested.is_empty() {
-                let genes = quoted(untested.iter().map(|&row| plots.label(row)));
+                let genes = quoted(untested.iter().map(|&row| plots.genes.label(row)));
                 notes.push(format!(
                     "In '{name}', {genes} had too few reads to be tested, and so no point to label."
                 ));
@@ -181,11 +167,9 @@ impl Analysis<'_> {
         }
         if let Some(overview) = overview {
             let figures = self.figures_together(&overview, together, options)?;
-            files.par_extend(
-                figures
-                    .into_par_iter()
-                    .map(|(stem, own)| (path("", &stem), own.file(format, &paper))),
-            );
+            let file =
+                |(stem, figure): (String, Figure)| (path("", &stem), figure.file(format, &paper));
+            files.par_extend(figures.into_par_iter().map(file));
         }
         stage(&files, &self.files(), outputs).map(|()| notes)
     }
@@ -200,7 +184,7 @@ impl Analysis<'_> {
         let is_usual = options.plots.is_empty();
         match self.batch {
             Some(_) => requests.extend(is_usual.then_some((Plot::Pca, None))),
-            None => requests.retain(|own| !is_usual || own.0 == Plot::Patterns),
+            None => requests.retain(|request| !is_usual || request.0 == Plot::Patterns),
         }
         let question = self.question();
         let draw = |request: &Request| match *request {
@@ -214,10 +198,13 @@ impl Analysis<'_> {
         let drawn: Vec<_> = requests.par_iter().map(draw).collect();
         let named = file_names(requests.iter().map(stem).collect()).into_iter().zip(drawn);
         // Without calls, say, a usual figure has nothing to show.
-        let is_empty = |own: &Result<Figure>| {
-            is_usual && matches!(own, Err(Error::Input(_) | Error::Usage(_)))
+        let is_empty = |drawn: &Result<Figure>| {
+            is_usual && matches!(drawn, Err(Error::Input(_) | Error::Usage(_)))
         };
-        named.filter(|(_, own)| !is_empty(own)).map(|(stem, own)| Ok((stem, own?))).collect()
+        named
+            .filter(|(_, drawn)| !is_empty(drawn))
+            .map(|(stem, drawn)| Ok((stem, drawn?)))
+            .collect()
     }
 }
 
@@ -240,7 +227,7 @@ impl Plots<'_> {
     /// A figure that stands alone, so its title says what was compared.
     fn for_paper(&self, request: Request) -> Result<Figure> {
         let mut figure = match request {
-            (Plot::Gene, Some(gene)) => self.gene(self.find(gene)?),
+            (Plot::Gene, Some(gene)) => self.gene(self.genes.find(gene)?),
             (Plot::GeneSet, set) => self.gene_set(set)?,
             (plot, _) => self.draw(plot)?,
         };
@@ -260,19 +247,16 @@ impl Plots<'_> {
 /// Names that are safe on any file system, and distinct even where case is ignored.
 pub(super) fn file_names(names: Vec<String>) -> Vec<String> {
     let mut taken = HashSet::new();
-    let distinct = |name: String| {
+    let unique = |name: String| {
         let name = shorten(&name, LONGEST_FILE_NAME).replace('+', " pos ");
         let words = name
             .split(|letter: char| !letter.is_alphanumeric() && letter != '-')
             .filter(|word| !word.is_empty());
         let safe = words.collect::<Vec<_>>().join("_");
-        let numbered = (1..).map(|copy| {
+        let mut numbered = (1..).map(|copy| {
             if copy == 1 && !safe.is_empty() { safe.clone() } else { format!("{safe}_{copy}") }
         });
-        numbered
-            .into_iter()
-            .find(|name| taken.insert(name.to_lowercase()))
-            .expect("there is always another number")
+        numbered.find(|name| taken.insert(name.to_lowercase())).expect("numbers never end")
     };
-    names.into_iter().map(distinct).collect()
+    names.into_iter().map(unique).collect()
 }

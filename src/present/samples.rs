@@ -31,9 +31,9 @@ pub(super) fn shared_columns(design: &SamplePlots) -> Table {
 
 /// Only what reads back as it was typed becomes a number, so `007` does not.
 fn typed(cells: &[String]) -> Column {
-    let whole = |cell: &String| cell.parse().ok().filter(|own: &i32| own.to_string() == *cell);
+    let whole = |cell: &String| cell.parse().ok().filter(|value: &i32| value.to_string() == *cell);
     let number = |cell: &String| {
-        cell.parse().ok().filter(|own: &f64| own.abs() < 1e11 && own.to_string() == *cell)
+        cell.parse().ok().filter(|value: &f64| value.abs() < 1e11 && value.to_string() == *cell)
     };
     let wholes: Option<Vec<_>> = cells.iter().map(|cell| whole(cell).map(i64::from)).collect();
     let numbers = || cells.iter().map(number).collect::<Option<Vec<_>>>().map(Column::from);

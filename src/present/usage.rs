@@ -3,9 +3,10 @@
 use std::path::Path;
 
 use super::figure::Figure;
+use super::figure_files;
 use super::plot::{FigureOptions, SharePlots};
 use super::report::{self, Grid, Methods, Page, Section};
-use super::{figure_files, workbook};
+use super::workbook::{self, Named};
 use crate::analysis::usage::{GENES, TRANSCRIPTS, Usage};
 use crate::base::error::{quoted, refuse};
 use crate::base::runtime::Progress;
@@ -18,7 +19,7 @@ const TOP_GENES: usize = 6;
 
 impl Usage {
     /// Each comparison with what tells it from the others.
-    pub(super) fn named(&self) -> Vec<(String, &Comparison)> {
+    fn named(&self) -> Vec<Named<'_>> {
         let name = |labels: &[String], result: &Comparison| match labels {
             [] => result.summary.comparison.heading(),
             _ => labels.join(", "),
@@ -29,20 +30,17 @@ impl Usage {
     /// The shares of a gene, or of the strongest, in the comparison of this label, or in the first.
     pub fn draw(&self, gene: Option<&str>, comparison: Option<&str>) -> Result<Figure> {
         let named = self.named();
-        let Some((_, result)) =
-            named.iter().find(|(name, _)| comparison.is_none_or(|own| own == name))
-        else {
-            refuse!(
-                "the comparisons are {}; choose one of them",
-                quoted(named.iter().map(|(name, _)| name))
-            );
+        let is_wanted = |(name, _): &&Named| comparison.is_none_or(|wanted| wanted == name);
+        let Some((_, result)) = named.iter().find(is_wanted) else {
+            let names = quoted(named.iter().map(|(name, _)| name));
+            refuse!("the comparisons are {names}; choose one of them");
         };
         let plots = SharePlots::new(result, &FigureOptions::default())?;
         Ok(plots.draw(plots.find(gene)?))
     }
 
     /// Stages the table of genes. A workbook has the transcripts, the samples and the methods too.
-    pub fn stage(&self, outputs: &mut Outputs, path: Option<&Path>) -> Result<()> {
+    pub fn stage_table(&self, outputs: &mut Outputs, path: Option<&Path>) -> Result<()> {
         let Some(path) = path.filter(|path| Outputs::is_workbook(path)) else {
             return outputs.table(path, &self.table(GENES));
         };
@@ -93,26 +91,19 @@ impl Usage {
     fn overview(&self) -> Result<Page> {
         let named = self.named();
         let count = |count: fn(&Comparison) -> usize| {
-            Vec::from_iter(named.iter().map(|(_, own)| count(own) as i64))
+            Vec::from_iter(named.iter().map(|(_, result)| count(result) as i64))
         };
         let table = Table::default()
             .with("comparison", Vec::from_iter(named.iter().map(|(name, _)| name.clone())))
-            .with("tested", count(|own| own.summary.genes.tested))
-            .with("called", count(|own| own.summary.genes.significant));
-        let grid = Grid::new(
-            "comparisons",
-            "comparisons",
-            "a comparison",
-            table.columns().iter().cloned(),
-        );
+            .with("tested", count(|result| result.summary.genes.tested))
+            .with("called", count(|result| result.summary.genes.significant));
+        let grid = Grid::of_comparisons(&table);
+        let pages = named.iter().map(|(name, result)| Ok((name.clone(), page(result)?)));
         Ok(Page {
             answer: "Click a row to see that comparison.".into(),
             warnings: self.0.failure_lines(),
             sections: vec![Section::new("Comparisons", Vec::new()).grid(grid)],
-            comparisons: named
-                .iter()
-                .map(|(name, own)| Ok((name.clone(), page(own)?)))
-                .collect::<Result<_>>()?,
+            comparisons: pages.collect::<Result<_>>()?,
             ..Page::default()
         })
     }
@@ -121,21 +112,18 @@ impl Usage {
 fn page(result: &Comparison) -> Result<Page> {
     let (summary, plots) = (&result.summary, SharePlots::new(result, &FigureOptions::default())?);
     let grid = |name: &'static str, rows: &[usize]| {
-        Grid::new(
-            name,
-            name,
-            "a gene or a transcript",
-            result.tables[name].pick(rows).columns().iter().cloned(),
-        )
+        let table = result.tables[name].pick(rows);
+        Grid::new(name, name, "a gene or a transcript", table.columns().iter().cloned())
     };
     let transcripts = &result.tables[TRANSCRIPTS];
     let in_called_genes = ascending(transcripts.numbers("padj").unwrap_or_default());
-    let figures = plots.ranking.iter().take(TOP_GENES).map(|&gene| plots.draw(gene)).collect();
+    let figures =
+        plots.genes.ranking.iter().take(TOP_GENES).map(|&gene| plots.draw(gene)).collect();
     let sections = vec![
         Section::new("Strongest genes", figures),
         Section::new("Genes", Vec::new())
             .lead("Each tested gene, with the transcript or exon whose share changes most.")
-            .grid(grid(GENES, &plots.ranking)),
+            .grid(grid(GENES, &plots.genes.ranking)),
         Section::new("Transcripts", Vec::new())
             .lead("The tested transcripts or exons of the called genes.")
             .grid(grid(TRANSCRIPTS, &in_called_genes)),

@@ -12,14 +12,15 @@ use crate::io::Outputs;
 use crate::math::order::ascending;
 use crate::model::normalize::SampleScaling;
 use crate::present::plot::{FigureOptions, SamplePlots};
-use crate::present::report::Analysis;
 use crate::present::samples::shared_columns;
+use crate::present::{Analysis, distinct};
 use crate::{Column, Comparison, Result, Table, Texts};
 
 /// A screen's workbook lists so many of its called genes and gene sets at most, strongest first.
 const MOST_CALLS: usize = 200_000;
 
-type Named<'a> = (String, &'a Comparison);
+/// A comparison, with what tells it from the others.
+pub(super) type Named<'a> = (String, &'a Comparison);
 
 impl Analysis<'_> {
     /// Stages the table of results, which for many comparisons is one long one, or a workbook if the path ends in `.xlsx`.
@@ -38,8 +39,8 @@ impl Analysis<'_> {
     /// The comparisons come first, because most programs read only the first sheet.
     fn sheets(&self) -> Result<Vec<(String, Table)>> {
         let results = Vec::from_iter(self.names().into_iter().zip(self.results.iter().copied()));
-        let own = |(name, result): Named| (name, sorted(&result.table, result.ranking()));
-        let mut sheets = Vec::from_iter(pick(&results, &self.detailed()).into_iter().map(own));
+        let sheet = |(name, result): Named| (name, sorted(&result.table, result.ranking()));
+        let mut sheets = Vec::from_iter(pick(&results, &self.detailed()).into_iter().map(sheet));
         let screen = self.batch.filter(|_| self.is_screen());
         let wide = match self.patterns().is_some() || self.results.len() > 1 {
             true => Some(sorted(&self.readable_wide()?, self.panel()?.ranking())),
@@ -51,12 +52,11 @@ impl Analysis<'_> {
             Some(batch) => Some(calls(batch, self.sets.iter().map(|sets| &sets.table))),
             None => self.sets_table(),
         };
+        let genes =
+            screen.map(|batch| calls(batch, self.results.iter().map(|result| &result.table)));
         let others = [
             ("Comparisons", self.batch.map(|batch| overview(&results, batch))),
-            (
-                "Called genes",
-                screen.map(|batch| calls(batch, self.results.iter().map(|own| &own.table))),
-            ),
+            ("Called genes", genes),
             ("Side by side", wide),
             ("Patterns", self.pattern_table()),
             ("Gene sets of patterns", pattern_sets.map(|table| table.pick(&called(&table)))),
@@ -70,8 +70,8 @@ impl Analysis<'_> {
     }
 
     /// What the digest says of a screen's workbook, which lacks most of its rows.
-    pub fn workbook_note(&self, path: Option<&Path>) -> Option<String> {
-        (self.is_screen() && path.is_some_and(Outputs::is_workbook)).then(|| {
+    pub fn workbook_note(&self) -> Option<String> {
+        self.is_screen().then(|| {
             format!(
                 "The workbook has a sheet for each of the {} comparisons that call most genes, and lists the calls of all. \
                  For every row, write .parquet or .tsv.",
@@ -84,7 +84,7 @@ impl Analysis<'_> {
 /// A table with the rows of a ranking first, and the untested ones after them.
 fn sorted(table: &Table, mut ranking: Vec<usize>) -> Table {
     ranking.extend(0..table.height());
-    table.pick(&pick(&ranking, &group(&ranking).0))
+    table.pick(&distinct(&ranking))
 }
 
 fn called(table: &Table) -> Vec<usize> {
@@ -101,6 +101,10 @@ fn calls<'a>(batch: &Batch, tables: impl Iterator<Item = &'a Table>) -> Table {
     table.pick(&rows[..rows.len().min(MOST_CALLS)])
 }
 
+fn question(result: &Comparison) -> String {
+    format!("{}; {}", result.summary.comparison.title, result.summary.comparison.direction)
+}
+
 /// Every comparison by its whole name, in the order of the sheets, and those that were not tested.
 fn overview(results: &[Named], batch: &Batch) -> Table {
     let failures = || batch.failures.iter();
@@ -110,16 +114,11 @@ fn overview(results: &[Named], batch: &Batch) -> Table {
         let counts = results.iter().map(|(_, result)| count(result) as f64);
         Vec::from_iter(counts.chain(failures().map(|_| f64::NAN)))
     };
-    let texts = results.iter().map(|(_, Comparison { summary, .. })| {
-        format!(
-            "{}; {}; called at {}.",
-            summary.comparison.title, summary.comparison.direction, summary.calls
-        )
-    });
-    let texts = texts.chain(
-        failures()
-            .map(|(_, reason)| format!("Not tested: {}.", without_folders(reason, &batch.files))),
-    );
+    let texts = results
+        .iter()
+        .map(|(_, result)| format!("{}; called at {}.", question(result), result.rule()));
+    let reasons = failures().map(|(_, reason)| without_folders(reason, &batch.files));
+    let texts = texts.chain(reasons.map(|reason| format!("Not tested: {reason}.")));
     Table::default()
         .with("comparison", Vec::from_iter(names))
         .with("samples", count(Comparison::samples_compared))
@@ -131,7 +130,7 @@ fn overview(results: &[Named], batch: &Batch) -> Table {
 
 /// The samples of each comparison with their scaling, or of all at once where those are the same.
 pub(super) fn samples(results: &[Named]) -> Result<Table> {
-    let own = |(_, result): &Named| {
+    let table_of = |(_, result): &Named| {
         let mut table = shared_columns(&SamplePlots::of(result, &FigureOptions::default())?);
         let scalings = result.sizes.factors(&result.study.counts.samples);
         let mut push = |name: &str, value: fn(&SampleScaling) -> f64| {
@@ -139,19 +138,19 @@ pub(super) fn samples(results: &[Named]) -> Result<Table> {
                 table.push(name, Vec::from_iter(scalings.iter().map(value)));
             }
         };
-        push("library_size", |own| own.library_size);
-        push("norm_factor", |own| own.norm_factor);
-        push("size_factor", |own| own.size_factor);
+        push("library_size", |sample| sample.library_size);
+        push("norm_factor", |sample| sample.norm_factor);
+        push("size_factor", |sample| sample.size_factor);
         Ok(table)
     };
     // Each table with the comparisons that have it. Those of one fit are neighbours.
     let mut tables: Vec<(Vec<&str>, Table)> = Vec::new();
     for (index, named) in results.iter().enumerate() {
         let is_same = |(_, last): &Named| {
-            let [own, last] = [named.1, last].map(|own| {
-                (Arc::as_ptr(&own.study), Arc::as_ptr(&own.sizes), &own.summary.comparison.columns)
+            let [this, last] = [named.1, last].map(|fit| {
+                (Arc::as_ptr(&fit.study), Arc::as_ptr(&fit.sizes), &fit.summary.comparison.columns)
             });
-            own == last
+            this == last
         };
         if let (true, Some((names, _))) =
             (results[..index].last().is_some_and(is_same), tables.last_mut())
@@ -159,7 +158,7 @@ pub(super) fn samples(results: &[Named]) -> Result<Table> {
             names.push(&named.0);
             continue;
         }
-        match (own(named)?, tables.last_mut()) {
+        match (table_of(named)?, tables.last_mut()) {
             (table, Some((names, last))) if table == *last => names.push(&named.0),
             (table, _) => tables.push((vec![&named.0], table)),
         }
@@ -173,8 +172,8 @@ pub(super) fn samples(results: &[Named]) -> Result<Table> {
             _ => names.join("; "),
         };
         let columns = table.columns().iter().filter(|(name, _)| name != "comparison").cloned();
-        let start = Table::default().with("comparison", Texts::repeat(&label, table.height()));
-        columns.fold(start, |table, (name, column)| table.with(name, column))
+        let label = ("comparison".to_owned(), Texts::repeat(&label, table.height()).into());
+        Table::from_iter([label].into_iter().chain(columns))
     };
     Ok(stack(&Vec::from_iter(tables.iter().map(labelled))))
 }
@@ -214,10 +213,7 @@ pub(super) fn methods(results: &[Named], sets: &[&SetTest], is_batch: bool) -> T
             rows.push((name.as_str(), (item, without_folders(&text, &study.files))))
         };
         summary.options.title.iter().for_each(|title| add("Title", title.clone()));
-        add(
-            "Comparison",
-            format!("{}; {}.", summary.comparison.title, summary.comparison.direction),
-        );
+        add("Comparison", question(result) + ".");
         summary.comparison.design.iter().for_each(|design| add("Design", design.clone()));
         add("Significant", result.rule());
         let (paragraph, sets) = (result.methods(), sets.get(index));
@@ -237,14 +233,15 @@ pub(super) fn methods(results: &[Named], sets: &[&SetTest], is_batch: bool) -> T
         }
         add("Program", format!("rnadelta {}, seed {}", summary.version, summary.seed));
     }
-    let rows = pick(&rows, &group(&rows).0);
+    let rows = distinct(&rows);
     let (firsts, places) = group(rows.iter().map(|(_, entry)| entry));
     let mut uses = vec![0; firsts.len()];
     places.iter().for_each(|&place| uses[place] += 1);
     let is_shared = |row: &usize| uses[places[*row]] == results.len();
     let shared = firsts.iter().copied().filter(is_shared).map(|row| ("all", &rows[row].1));
-    let own = (0..rows.len()).filter(|row| !is_shared(row)).map(|row| (rows[row].0, &rows[row].1));
-    let rows = Vec::from_iter(shared.chain(own));
+    let particular =
+        (0..rows.len()).filter(|row| !is_shared(row)).map(|row| (rows[row].0, &rows[row].1));
+    let rows = Vec::from_iter(shared.chain(particular));
     let mut table = Table::default();
     if is_batch {
         table.push("comparison", Texts::from_iter(rows.iter().map(|(name, _)| name)));

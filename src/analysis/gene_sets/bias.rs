@@ -31,9 +31,10 @@ pub(super) fn call_chances(called: &[bool], properties: &[Vec<f64>]) -> Vec<f64>
     let ridge = DVector::from_fn(terms, |term, _| if term == 0 { 0.0 } else { RIDGE });
     let evaluate = |coefficients: &DVector<f64>| {
         let chances = (&design * coefficients).map(|logit| 1.0 / (1.0 + (-logit).exp()));
-        let own = |(chance, &call): (&f64, &bool)| if call { *chance } else { 1.0 - chance }.ln();
+        let ln_chance =
+            |(chance, &call): (&f64, &bool)| if call { *chance } else { 1.0 - chance }.ln();
         let penalty = coefficients.dot(&ridge.component_mul(coefficients)) / 2.0;
-        (chances.iter().zip(called).map(own).sum::<f64>() - penalty, chances)
+        (chances.iter().zip(called).map(ln_chance).sum::<f64>() - penalty, chances)
     };
 
     let mut coefficients = DVector::zeros(terms);

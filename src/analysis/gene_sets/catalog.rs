@@ -34,9 +34,9 @@ impl<'a> Catalog<'a> {
         let ids = columns.iter().map(|&(_, ids)| ids.clone()).collect();
         let columns: Vec<_> = columns.into_par_iter().map(IdColumn::new).collect();
         let matched =
-            Vec::from_par_iter(collections.par_iter().map(|own| Matched::new(own, &columns)));
+            Vec::from_par_iter(collections.par_iter().map(|sets| Matched::new(sets, &columns)));
         let mut matched = matched.into_iter().collect::<Result<Vec<_>>>()?;
-        matched.sort_by_key(|own| own.record.release.is_some());
+        matched.sort_by_key(|matched| matched.record.release.is_some());
         Ok(Self { collections, options: options.clone(), ids, matched })
     }
 
@@ -77,8 +77,8 @@ impl<'a> Catalog<'a> {
         }
         let mut names = HashSet::with_hasher(RandomState::default());
         let is_own = |set: &&Selected| selection.collections[set.collection].release.is_none();
-        let own = selection.sets.iter().take_while(is_own).map(|set| &set.name);
-        let repeated = Vec::from_iter(own.filter(|name| !names.insert(*name)));
+        let from_files = selection.sets.iter().take_while(is_own).map(|set| &set.name);
+        let repeated = Vec::from_iter(from_files.filter(|name| !names.insert(*name)));
         if !repeated.is_empty() {
             notes.warn(format!(
                 "Several sets have the same name, and each was tested: {}.",

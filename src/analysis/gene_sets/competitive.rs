@@ -223,10 +223,10 @@ impl Version {
     /// The test of each set under one prior for its variance.
     fn moderated(&self, sets: &[Moments], df: f64, prior_df: f64, scales: &[f64]) -> Vec<Verdict> {
         let directions = self.slopes.len();
-        let own = |(set, scale): (&Moments, &f64)| {
+        let posterior = |(set, scale): (&Moments, &f64)| {
             (prior_df * scale + df * set.variance) / (prior_df + df)
         };
-        let variances: Vec<_> = sets.iter().zip(scales).map(own).collect();
+        let variances: Vec<_> = sets.iter().zip(scales).map(posterior).collect();
         let ratio_and_df = |(set, variance): (&Moments, &f64)| {
             let total = variance + set.excess;
             // The estimated part lends its tail by its share (Cochran and Cox 1957). A t with

@@ -7,6 +7,7 @@ use super::{Bias, Catalog, Direction, Genes, SetOptions, SetTest, Test, bias, cl
 use crate::analysis::options::DEFAULT_FDR;
 use crate::base::error::refuse;
 use crate::base::notes::Notes;
+use crate::base::pick;
 use crate::base::runtime::Progress;
 use crate::math::hypergeometric::Urn;
 use crate::{Result, Table, Texts};
@@ -55,7 +56,8 @@ impl Catalog<'_> {
         };
         let overlaps = selection.sets.par_iter().map(|set| stronger_side(&set.members));
         let overlaps = overlaps.collect::<Result<Vec<_>>>()?;
-        let ranked = selection.rank(overlaps, fdr, |own| own.ln_p.exp(), |own| -own.ln_p);
+        let ranked =
+            selection.rank(overlaps, fdr, |overlap| overlap.ln_p.exp(), |overlap| -overlap.ln_p);
         let genes_called = backgrounds.iter().map(|background| background.calls).sum();
         if called.iter().all(|&call| call) {
             notes.warn(
@@ -127,7 +129,7 @@ fn properties(genes: &Genes, bias: Bias, notes: &mut Notes) -> Result<(Vec<Bias>
     }
     match (bias, genes.lengths()) {
         (Bias::Auto | Bias::Length, Some(lengths)) => {
-            let lengths = genes.tested(lengths);
+            let lengths = pick(lengths, &genes.rows);
             let unknown = lengths.iter().filter(|length| length.is_nan()).count();
             if unknown > 0 {
                 notes.state(format!(
@@ -185,26 +187,26 @@ impl Background {
 fn tabulate(ranked: &Ranked<Overlap>, changes: Option<&[f64]>, labels: &[&str]) -> Table {
     let overlaps = || ranked.verdicts.iter();
     let numbers = |value: fn(&Overlap) -> f64| Vec::from_iter(overlaps().map(value));
-    let hits = Vec::from_iter(overlaps().map(|own| &own.hits[..]));
+    let hits = Vec::from_iter(overlaps().map(|overlap| &overlap.hits[..]));
     let clusters = cluster::clusters(&hits, labels.len());
-    let direction = |own: &Overlap| {
+    let direction = |overlap: &Overlap| {
         let signs = changes
             .into_iter()
-            .flat_map(|changes| own.hits.iter().map(|&gene| changes[gene as usize]));
+            .flat_map(|changes| overlap.hits.iter().map(|&gene| changes[gene as usize]));
         match signs.map(|change| i64::from(change > 0.0) - i64::from(change < 0.0)).sum::<i64>() {
             1.. => "up",
             0 => "mixed",
             _ => "down",
         }
     };
-    let scores = cluster::scores(&clusters, &numbers(|own| own.ln_p));
+    let scores = cluster::scores(&clusters, &numbers(|overlap| overlap.ln_p));
     let effects = Table::default()
         .with("direction", Texts::from_iter(overlaps().map(direction)))
         .with("called", Vec::from_iter(hits.iter().map(|hits| hits.len() as i64)))
-        .with("expected", numbers(|own| own.expected))
-        .with("fold_enrichment", numbers(|own| own.hits.len() as f64 / own.expected));
+        .with("expected", numbers(|overlap| overlap.expected))
+        .with("fold_enrichment", numbers(|overlap| overlap.hits.len() as f64 / overlap.expected));
     let details = Table::default()
-        .with("pvalue_uncorrected", numbers(|own| own.ln_p_uncorrected.exp()))
+        .with("pvalue_uncorrected", numbers(|overlap| overlap.ln_p_uncorrected.exp()))
         .with("cluster", clusters)
         .with("cluster_score", scores);
     ranked.table(&effects, &details, list_genes(&hits, labels))

@@ -47,7 +47,7 @@ impl Catalog<'_> {
             CallRule::Fdr(level) => level,
             _ => DEFAULT_FDR,
         });
-        let ranked = selection.rank(verdicts, fdr, |own| own.p_value, |own| own.statistic.abs());
+        let ranked = selection.rank(verdicts, fdr, |set| set.p_value, |set| set.statistic.abs());
         let edge = |(verdict, set): (&Verdict, &Selected)| {
             ranking.leading_edge(&set.members, verdict.statistic > 0.0)
         };
@@ -60,7 +60,7 @@ impl Catalog<'_> {
         };
         let directions = Texts::from_iter(ranked.verdicts.iter().map(direction));
         let [up, down] = ["up", "down"].map(|side| {
-            directions.iter().zip(&ranked.significant).filter(|&own| own == (side, &true)).count()
+            directions.iter().zip(&ranked.significant).filter(|&call| call == (side, &true)).count()
         });
         let (labels, changes) = (genes.labels()?, pick(fit.numbers("log2FoldChange"), &genes.rows));
         let table = tabulate(&ranked, directions, &drivers, &changes, &labels);
@@ -88,23 +88,23 @@ fn with_residuals<'a>(result: &'a Comparison, progress: &Progress) -> Result<Cow
     if result.residuals.is_some() {
         return Ok(Cow::Borrowed(result));
     }
-    let own = result.summary.options.clone();
+    let asked = result.summary.options.clone();
     if let Some(model) = &result.model {
-        return model.test(&own.question, progress).map(Cow::Owned);
+        return model.test(&asked.question, progress).map(Cow::Owned);
     }
-    let options = match is_moderated_nb(&own) {
-        true => own,
+    let options = match is_moderated_nb(&asked) {
+        true => asked,
         false => Options {
-            question: Question { p_cutoff: None, posterior_cutoff: None, ..own.question },
-            condition: own.condition,
-            pair: own.pair,
-            covariates: own.covariates,
-            design: own.design,
-            scaling: own.scaling,
-            filter: own.filter,
-            variability: own.variability,
-            assume_independent: own.assume_independent,
-            seed: own.seed,
+            question: Question { p_cutoff: None, posterior_cutoff: None, ..asked.question },
+            condition: asked.condition,
+            pair: asked.pair,
+            covariates: asked.covariates,
+            design: asked.design,
+            scaling: asked.scaling,
+            filter: asked.filter,
+            variability: asked.variability,
+            assume_independent: asked.assume_independent,
+            seed: asked.seed,
             ..Options::default()
         },
     };

@@ -6,8 +6,8 @@ use foldhash::fast::RandomState;
 
 use crate::Texts;
 use crate::base::error::{quoted, refuse};
-use crate::base::group;
 use crate::base::notes::Notes;
+use crate::base::{group, pick};
 use crate::study::genes::{IdIndex, label, name_column, names};
 use crate::study::numbers::{convention, is_missing};
 use crate::study::{Decimal, headings, unversioned};
@@ -104,11 +104,6 @@ impl<'a> Genes<'a> {
         Ok(genes.with_listed_rows(ids.filter_map(row)))
     }
 
-    /// The table that the genes are rows of.
-    pub fn table(&self) -> &'a Table {
-        self.table
-    }
-
     /// Is this a plain list with its background?
     pub(super) fn is_list(&self) -> bool {
         self.listed.is_some()
@@ -136,14 +131,14 @@ impl<'a> Genes<'a> {
         let mut known: HashMap<_, _> = ids.iter().map(unversioned).zip(values).collect();
         // A file without headings has a gene in their place.
         known.extend(second.parse().ok().map(|length: f64| (unversioned(first), length)));
-        let own = id_columns(self.table, None)?[0].1;
+        let gene_ids = id_columns(self.table, None)?[0].1;
         let length = |id: &str| known.get(unversioned(id)).copied().unwrap_or(f64::NAN);
-        let lengths: Vec<_> = own.iter().map(length).collect();
+        let lengths: Vec<_> = gene_ids.iter().map(length).collect();
         let unknown: Vec<_> = self.rows.iter().filter(|&&row| lengths[row].is_nan()).collect();
         if 2 * unknown.len() > self.rows.len() {
             refuse!(
                 "most tested genes have no length, such as {}; the lengths are for {}. Use the same kind of id",
-                quoted(unknown.iter().map(|&&row| &own[row])),
+                quoted(unknown.iter().map(|&&row| &gene_ids[row])),
                 quoted(ids.iter())
             );
         }
@@ -158,16 +153,12 @@ impl<'a> Genes<'a> {
 
     /// Refuses a table that stacks several comparisons, in which each gene would count many times.
     pub(super) fn check_distinct(&self) -> Result<()> {
-        let (ids, mut seen) = (
-            id_columns(self.table, None)?[0].1,
-            HashSet::with_capacity_and_hasher(self.rows.len(), RandomState::default()),
-        );
-        match self.rows.iter().map(|&row| &ids[row]).find(|id| !seen.insert(*id)) {
-            Some(id) => {
-                refuse!("the results have several rows for '{id}'; keep the rows of one comparison")
-            }
-            None => Ok(()),
+        let ids = id_columns(self.table, None)?[0].1;
+        let mut seen = HashSet::with_capacity_and_hasher(self.rows.len(), RandomState::default());
+        if let Some(id) = self.rows.iter().map(|&row| &ids[row]).find(|id| !seen.insert(*id)) {
+            refuse!("the results have several rows for '{id}'; keep the rows of one comparison");
         }
+        Ok(())
     }
 
     /// Each tested gene's name, or else its id.
@@ -176,20 +167,15 @@ impl<'a> Genes<'a> {
         Ok(self.rows.iter().map(|&row| label(ids, names, row)).collect())
     }
 
-    /// The tested genes' values out of one for each row.
-    pub(super) fn tested<T: Copy>(&self, values: &[T]) -> Vec<T> {
-        self.rows.iter().map(|&row| values[row]).collect()
-    }
-
     /// The tested genes' values in one column.
     pub(super) fn numbers(&self, name: &str) -> Result<Vec<f64>> {
-        Ok(self.tested(&numbers(self.table, name)?))
+        Ok(pick(&numbers(self.table, name)?, &self.rows))
     }
 
     /// Whether each tested gene was called. `fdr` serves tables that do not say.
     pub(super) fn called(&self, fdr: f64, notes: &mut Notes) -> Result<Vec<bool>> {
         if let Some(listed) = &self.listed {
-            return Ok(self.tested(listed));
+            return Ok(pick(listed, &self.rows));
         }
         if self.table.column("significant").is_some() {
             return Ok(self.numbers("significant")?.iter().map(|&flag| flag > 0.0).collect());
@@ -200,14 +186,11 @@ impl<'a> Genes<'a> {
 
     /// The tested genes' fold changes, unless there are none, as in a list or after a joint test.
     pub(super) fn changes(&self) -> Result<Option<Vec<f64>>> {
-        let name = "log2FoldChange";
-        let changes = self
-            .table
-            .column(name)
-            .filter(|_| !self.is_list())
-            .map(|_| self.numbers(name))
-            .transpose()?;
-        Ok(changes.filter(|changes| changes.iter().any(|change| !change.is_nan())))
+        if self.is_list() || self.table.column("log2FoldChange").is_none() {
+            return Ok(None);
+        }
+        let changes = self.numbers("log2FoldChange")?;
+        Ok(changes.iter().any(|change| !change.is_nan()).then_some(changes))
     }
 }
 
@@ -217,11 +200,12 @@ pub(super) fn id_columns<'a>(
     named: Option<&'a str>,
 ) -> Result<Vec<(&'a str, &'a Texts)>> {
     let all = || table.columns().iter().map(|(name, _)| name.as_str());
-    let own = all().find(|&name| name == "gene_id").or(all().next()).unwrap_or("gene_id");
+    let first = all().find(|&name| name == "gene_id").or(all().next()).unwrap_or("gene_id");
     let others = all().filter(|&name| {
-        name != own && (headings::names_genes(name) || Some(name) == name_column(table))
+        name != first && (headings::names_genes(name) || Some(name) == name_column(table))
     });
-    let names = named.map_or_else(|| [own].into_iter().chain(others).collect(), |name| vec![name]);
+    let names =
+        named.map_or_else(|| [first].into_iter().chain(others).collect(), |name| vec![name]);
     let columns: Vec<_> =
         names.iter().filter_map(|&name| Some((name, table.text(name)?))).collect();
     if columns.is_empty() { missing(table, names[0]) } else { Ok(columns) }

@@ -85,8 +85,8 @@ impl Matched {
     fn in_column(column: &IdColumn, genes: Option<&GeneRows>) -> Self {
         let orthologues = genes.and_then(|genes| genes.orthologues.as_ref());
         let record = CollectionRecord {
-            orthologues: orthologues.map(|own| own.species.clone()),
-            orthologue_release: orthologues.map(|own| own.release.clone()),
+            orthologues: orthologues.map(|source| source.species.clone()),
+            orthologue_release: orthologues.map(|source| source.release.clone()),
             ..Default::default()
         };
         Self { record, column: column.name.to_owned(), ids: column.ids.clone(), ..Self::default() }
@@ -186,11 +186,11 @@ fn lacks_descriptions(sets: &[GeneSet], lookup: Lookup) -> bool {
     let sample = || sets.iter().take(SAMPLE);
     let is_gene = |set: &&GeneSet| {
         let id = GeneSet::id(&set.description);
-        let own = || ids(std::slice::from_ref(set));
+        let members = || ids(std::slice::from_ref(set));
         lookup.finds(id)
             && id != set.name
-            && id.parse() != Ok(own().count())
-            && own().all(|other| other != id)
+            && id.parse() != Ok(members().count())
+            && members().all(|other| other != id)
     };
     let third =
         sample().filter(|set| ids(std::slice::from_ref(set)).take(1).any(|id| lookup.finds(id)));

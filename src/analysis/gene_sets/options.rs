@@ -64,14 +64,8 @@ pub struct SetOptions {
 
 impl Default for SetOptions {
     fn default() -> Self {
-        Self {
-            direction: None,
-            bias: None,
-            min_size: DEFAULT_MIN_SIZE,
-            max_size: DEFAULT_MAX_SIZE,
-            fdr: None,
-            id_column: None,
-        }
+        let (min_size, max_size) = (DEFAULT_MIN_SIZE, DEFAULT_MAX_SIZE);
+        Self { direction: None, bias: None, min_size, max_size, fdr: None, id_column: None }
     }
 }
 

@@ -77,10 +77,9 @@ impl Ranking {
             .unwrap_or_else(|| order("baseMean"));
         let count = (order.len() / GENES_FOR_A_CLASS).clamp(1, MOST_CLASSES);
         let mut classes = vec![0; order.len()];
-        order
-            .iter()
-            .enumerate()
-            .for_each(|(rank, &gene)| classes[gene] = rank * count / order.len());
+        for (rank, &gene) in order.iter().enumerate() {
+            classes[gene] = rank * count / order.len();
+        }
         classes
     }
 

@@ -38,11 +38,9 @@ impl Catalog<'_> {
         if selection.families().count() > 1 {
             table.push("collection", selection.collection_names());
         }
-        counts
-            .samples
-            .iter()
-            .enumerate()
-            .for_each(|(sample, name)| table.push(name, scores.column(sample)));
+        for (sample, name) in counts.samples.iter().enumerate() {
+            table.push(name, scores.column(sample));
+        }
         Ok(table)
     }
 }

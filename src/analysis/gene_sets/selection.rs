@@ -45,7 +45,7 @@ impl Selection {
 
     /// Each set's collection.
     pub fn collection_names(&self) -> Texts {
-        let names = Texts::from_iter(self.collections.iter().map(|own| &own.name));
+        let names = Texts::from_iter(self.collections.iter().map(|record| &record.name));
         names.take(self.sets.iter().map(|set| set.collection as u32))
     }
 
@@ -82,19 +82,15 @@ impl<V> Ranked<V> {
     /// The columns of every test, with one test's `effects` before the p-values and its `details` after.
     pub fn table(&self, effects: &Table, details: &Table, genes: Texts) -> Table {
         let sets = || self.selection.sets.iter();
-        let extend = |table: Table, more: &Table| {
-            more.columns()
-                .iter()
-                .fold(table, |table, (name, cells)| table.with(name, cells.clone()))
-        };
-        let table = Table::default()
+        let names = Table::default()
             .with("gene_set", Texts::from_iter(sets().map(|set| &set.name)))
             .with("size", Vec::from_iter(sets().map(|set| set.members.len() as i64)));
-        let table = extend(table, effects)
+        let evidence = Table::default()
             .with("pvalue", self.p_values.clone())
             .with("padj", self.adjusted.clone())
             .with("significant", self.significant.clone());
-        extend(table, details)
+        let parts = [&names, effects, &evidence, details];
+        Table::from_iter(parts.into_iter().flat_map(Table::columns).cloned())
             .with("description", Texts::from_iter(sets().map(|set| &set.description)))
             .with("genes", genes)
             .with("collection", self.selection.collection_names())
@@ -114,9 +110,9 @@ impl<V> Ranked<V> {
             collections: collections.clone(),
             test,
             genes_tested,
-            sets_given: collections.iter().map(|own| own.sets_given).sum(),
+            sets_given: collections.iter().map(|record| record.sets_given).sum(),
             sets_tested: self.selection.sets.len(),
-            sets_significant: collections.iter().map(|own| own.sets_significant).sum(),
+            sets_significant: collections.iter().map(|record| record.sets_significant).sum(),
             notes: [&notes.warnings[..], &notes.facts].concat(),
             warnings: notes.warnings,
         }

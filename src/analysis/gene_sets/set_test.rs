@@ -149,7 +149,7 @@ impl SetTest {
 
     /// The first row of a set with this name, or else with this description, which is often its id.
     pub fn row(&self, name: &str) -> Result<usize> {
-        let find = |column| self.texts(column).iter().position(|own| own == name);
+        let find = |column| self.texts(column).iter().position(|cell| cell == name);
         match find("gene_set").or_else(|| find("description")) {
             Some(row) => Ok(row),
             None => refuse!(

@@ -140,7 +140,7 @@ impl<'c> GeneColumn<'c> {
             };
             let readings =
                 GENE_SEPARATORS.into_iter().filter(is_used).map(|signs| reading(column, signs));
-            readings.rev().max_by_key(|own| own.found).filter(|own| own.found > 0)
+            readings.rev().max_by_key(|reading| reading.found).filter(|reading| reading.found > 0)
         };
         let candidates = (0..rows.width).filter_map(best_reading);
         candidates
@@ -208,15 +208,15 @@ impl<'c> Terms<'c> {
 
         let (mut places, mut sets) = (HashMap::<_, _, RandomState>::default(), Vec::new());
         for row in &rows.all {
-            let own: Vec<String> = match go_columns[..] {
+            let listed: Vec<String> = match go_columns[..] {
                 [] => items(cell(row, terms), separators).map(single_spaced).collect(),
                 _ => (cells(row).enumerate().filter(|&(column, _)| holds_go(column)))
                     .flat_map(|(_, cell)| Ontology::ids_in(cell).map(Ontology::id))
                     .collect(),
             };
-            let title = names.filter(|_| own.len() == 1).map_or("", |column| cell(row, column));
+            let title = names.filter(|_| listed.len() == 1).map_or("", |column| cell(row, column));
             let members = Vec::from_iter(genes.genes(row));
-            for term in own {
+            for term in listed {
                 let place = *places.entry(term).or_insert_with_key(|term| {
                     sets.push(GeneSet::new(term.clone(), &[]).described(title));
                     sets.len() - 1

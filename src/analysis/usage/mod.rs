@@ -71,7 +71,7 @@ impl Usage {
         if let Some(result) = self.single() {
             return result.tables[name].clone();
         }
-        self.0.stack(&Vec::from_iter(self.0.results.iter().map(|(_, own)| &own.tables[name])))
+        self.0.stack(&Vec::from_iter(self.0.results.iter().map(|(_, result)| &result.tables[name])))
     }
 
     /// The only comparison, unless many were asked for.
@@ -112,8 +112,8 @@ fn conclude(result: &mut Comparison) -> Result<()> {
     // Each gene's transcript that changes most. Of two that mirror each other, it is the one that rises.
     let mut leaders: Vec<Option<(_, usize)>> = vec![None; parts.len()];
     for (row, &gene) in places.iter().enumerate() {
-        let own = || in_groups.iter().map(|(_, values)| values[row]);
-        let range = own().fold(0.0, f64::max) - own().fold(1.0, f64::min);
+        let shares = || in_groups.iter().map(|(_, values)| values[row]);
+        let range = shares().fold(0.0, f64::max) - shares().fold(1.0, f64::min);
         let (p_value, rounded) = (tests.p_values[row], |value: f64| (value * 1e9).round() as i64);
         let rank = (
             transcripts.called[row],
@@ -129,9 +129,9 @@ fn conclude(result: &mut Comparison) -> Result<()> {
     let status =
         |row: usize| if parts[places[row]] == 1 { "one_transcript" } else { &remarks[row] };
     let table = |rows: &[usize], stage: &Stage| {
-        let own = pick(places, rows);
-        let mut table = Table::default().with("gene_id", shares.genes.genes.pick(&own));
-        names.iter().for_each(|names| table.push("gene_name", names.pick(&own)));
+        let genes = pick(places, rows);
+        let mut table = Table::default().with("gene_id", shares.genes.genes.pick(&genes));
+        names.iter().for_each(|names| table.push("gene_name", names.pick(&genes)));
         table.push("pvalue", stage.p_values.clone());
         table.push("padj", stage.adjusted.clone());
         table.push("significant", stage.called.clone());
@@ -139,11 +139,9 @@ fn conclude(result: &mut Comparison) -> Result<()> {
         in_groups.iter().for_each(|(name, values)| table.push(name, pick(values, rows)));
         table.push("log2OddsRatio", pick(&changes, rows));
         table.push("baseMean", pick(result.numbers("baseMean"), rows));
-        study
-            .counts
-            .overdispersions()
-            .iter()
-            .for_each(|all| table.push("overdispersion", pick(all, rows)));
+        if let Some(all) = study.counts.overdispersions() {
+            table.push("overdispersion", pick(all, rows));
+        }
         table.with("status", Texts::from_iter(rows.iter().map(|&row| status(row))))
     };
     let all = Vec::from_iter(0..places.len());
@@ -156,8 +154,8 @@ fn conclude(result: &mut Comparison) -> Result<()> {
     let tested_rows = result.summary.genes.tested;
     result.summary.genes = GeneCounts {
         total: parts.len(),
-        tested: genes.p_values.iter().filter(|own| !own.is_nan()).count(),
-        significant: genes.called.iter().filter(|&&own| own).count(),
+        tested: genes.p_values.iter().filter(|p_value| !p_value.is_nan()).count(),
+        significant: genes.called.iter().filter(|&&call| call).count(),
         up: named(1.0),
         down: named(-1.0),
     };
@@ -170,7 +168,7 @@ fn conclude(result: &mut Comparison) -> Result<()> {
 fn groups(summary: &Summary, all: &[String]) -> Vec<(String, Vec<usize>)> {
     let (samples, comparison) = (&summary.samples, &summary.comparison);
     let places = |names: &Vec<String>| {
-        Vec::from_iter(names.iter().filter_map(|name| all.iter().position(|own| own == name)))
+        Vec::from_iter(names.iter().filter_map(|name| all.iter().position(|other| other == name)))
     };
     let level = |name: &Option<String>| samples.groups.get(name.as_ref()?).map(places);
     match (level(&comparison.reference), level(&comparison.target)) {
@@ -180,7 +178,7 @@ fn groups(summary: &Summary, all: &[String]) -> Vec<(String, Vec<usize>)> {
         _ => samples
             .groups
             .iter()
-            .map(|(name, own)| (format!("share_{name}"), places(own)))
+            .map(|(name, members)| (format!("share_{name}"), places(members)))
             .collect(),
     }
 }

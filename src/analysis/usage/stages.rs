@@ -44,12 +44,12 @@ impl Tests<'_> {
             CallRule::Fdr(level) => (&adjusted, level),
             CallRule::PCutoff(level) | CallRule::PosteriorCutoff(level) => (&p_values, level),
         };
-        let called: Vec<_> = evidence.iter().map(|&own| own < level).collect();
+        let called: Vec<_> = evidence.iter().map(|&value| value < level).collect();
         // The second stage has the level that the first one gave to each gene's p-value.
         let selection = match rule {
             CallRule::Fdr(_) => {
                 let tested = left.iter().filter(|&&rows| rows > 0).count();
-                tested as f64 / called.iter().filter(|&&own| own).count() as f64
+                tested as f64 / called.iter().filter(|&&call| call).count() as f64
             }
             _ => 1.0,
         };
@@ -63,7 +63,7 @@ impl Tests<'_> {
         }
         let transcripts = Stage {
             p_values: self.p_values.to_vec(),
-            called: confirmed.iter().map(|&own| own < level).collect(),
+            called: confirmed.iter().map(|&rate| rate < level).collect(),
             adjusted: confirmed,
         };
         [Stage { p_values, adjusted, called }, transcripts]

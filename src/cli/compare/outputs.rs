@@ -1,15 +1,17 @@
 //! The files that `compare` writes.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use clap::{ArgGroup, Args};
 
 use super::figures::FigureFlags;
 use crate::analysis::gene_sets::Catalog;
 use crate::base::runtime::Progress;
+use crate::cli::Targets;
 use crate::cli::enrich::{SetFlags, read_table};
 use crate::io::{Outputs, gene_sets};
-use crate::present::report::Analysis;
+use crate::present::Analysis;
+use crate::present::plot::FigureOptions;
 use crate::study::genes::Collection;
 use crate::{Result, Table};
 
@@ -18,7 +20,7 @@ use crate::{Result, Table};
 pub struct OutputFlags {
     /// Results as .tsv or .csv, either with .gz, .parquet, or an .xlsx workbook [default: standard output]
     #[arg(long, short, value_name = "FILE")]
-    pub output: Option<PathBuf>,
+    output: Option<PathBuf>,
     /// Many comparisons or a joint test with one row for each gene, and its pattern of response
     #[arg(long, value_name = "FILE")]
     wide_output: Option<PathBuf>,
@@ -46,103 +48,65 @@ pub struct OutputFlags {
     figure_flags: FigureFlags,
 }
 
-/// What is known of genes beside the counts.
-pub struct Known {
-    sets: Vec<Collection>,
-    set_files: Vec<PathBuf>,
+/// The files to write, and what is known of genes beside the counts.
+pub struct Writer<'a> {
+    flags: &'a OutputFlags,
+    targets: Targets<'a>,
+    style: FigureOptions,
+    collections: Vec<Collection>,
     lengths: Option<Table>,
 }
 
 impl OutputFlags {
-    /// The files to write, but for the table of results.
-    pub fn other_targets(&self) -> Vec<Option<&Path>> {
-        [&self.summary, &self.report, &self.wide_output, &self.sets_output, &self.set_scores]
-            .map(Option::as_deref)
-            .into()
-    }
-
     /// Checks the flags, and reads the files that they name, before the work starts.
-    pub fn prepare(&self, targets: &[&Path]) -> Result<Known> {
+    pub fn writer(&self, inputs: &[PathBuf]) -> Result<Writer<'_>> {
+        let sets = &self.sets.gene_sets;
+        let tables = [&self.wide_output, &self.sets_output, &self.set_scores, &self.output];
+        let inputs = [inputs, &gene_sets::files(sets), self.gene_lengths.as_slice()].concat();
+        let targets = Targets::new(&tables, &[&self.summary, &self.report], &inputs)?;
         self.sets.options().check()?;
-        let set_files = gene_sets::files(&self.sets.gene_sets);
-        Outputs::protect(targets, &[&set_files, self.gene_lengths.as_slice()].concat())?;
-        [&self.wide_output, &self.sets_output, &self.set_scores]
-            .into_iter()
-            .flatten()
-            .try_for_each(|path| Outputs::check_table_path(path))?;
-        if let Some(folder) = &self.figures {
-            self.figure_flags.options().check_files(folder, !self.sets.gene_sets.is_empty())?;
-        }
-        let sets = if self.sets.gene_sets.is_empty() {
-            Vec::new()
-        } else {
-            gene_sets::read(&self.sets.gene_sets)?
-        };
-        Ok(Known {
-            sets,
-            set_files,
-            lengths: self.gene_lengths.as_deref().map(read_table).transpose()?,
-        })
+        let style = FigureOptions::from(self.figure_flags.clone());
+        self.figures.iter().try_for_each(|folder| style.check_files(folder, !sets.is_empty()))?;
+        let collections = if sets.is_empty() { Vec::new() } else { gene_sets::read(sets)? };
+        let lengths = self.gene_lengths.as_deref().map(read_table).transpose()?;
+        Ok(Writer { flags: self, targets, style, collections, lengths })
     }
+}
 
+impl Writer<'_> {
     /// Writes every file or none, and gives what the digest is to add.
-    pub fn write(&self, analysis: Analysis, known: &Known, progress: &Progress) -> Result<String> {
-        let first = analysis.results[0];
-        let catalog = (!known.sets.is_empty())
-            .then(|| Catalog::new(&known.sets, &first.table, &self.sets.options()))
-            .transpose()?;
-        let found = catalog
-            .as_ref()
-            .map_or(Ok(Vec::new()), |catalog| analysis.test_sets(catalog, progress))?;
+    pub fn write(self, analysis: Analysis, progress: &Progress) -> Result<String> {
+        let Self { flags, mut targets, style, collections, lengths } = self;
+        targets.protect(&analysis.files())?;
+        let (options, output) = (flags.sets.options(), flags.output.as_deref());
+        let mut tests = Vec::new();
+        if !collections.is_empty() {
+            let catalog = Catalog::new(&collections, &analysis.results[0].table, &options)?;
+            tests = analysis.test_sets(&catalog, progress)?;
+            targets.table(&flags.set_scores, || analysis.score_sets(&catalog, progress))?;
+        }
         let mut analysis = Analysis {
-            sets: found.iter().collect(),
-            set_files: &known.set_files,
-            lengths: known.lengths.as_ref(),
-            length_files: self.gene_lengths.as_slice(),
+            sets: tests.iter().collect(),
+            set_files: &gene_sets::files(&flags.sets.gene_sets),
+            lengths: lengths.as_ref(),
+            length_files: flags.gene_lengths.as_slice(),
             ..analysis
         };
-        let output = self.output.as_deref();
-        if self.report.is_some()
-            || self.figures.is_some()
-            || output.is_some_and(Outputs::is_workbook)
-        {
-            analysis.test_patterns(&known.sets, &self.sets.options(), progress)?;
+        let is_workbook = output.is_some_and(Outputs::is_workbook);
+        if flags.report.is_some() || flags.figures.is_some() || is_workbook {
+            analysis.test_patterns(&collections, &options, progress)?;
         }
-        let mut digest = analysis.sets_digest();
-        digest.extend(analysis.workbook_note(output).map(|note| format!("\n  Note     {note}")));
-        let mut outputs = Outputs::new();
-        if let Some(folder) = &self.figures {
-            let notes = analysis.stage_figures(
-                folder,
-                &self.figure_flags.options(),
-                &mut outputs,
-                progress,
-            )?;
-            digest.extend(notes.iter().map(|note| format!("\n  Note     {note}")));
+        let mut notes = Vec::from_iter(analysis.workbook_note().filter(|_| is_workbook));
+        if let Some(folder) = &flags.figures {
+            notes.extend(analysis.stage_figures(folder, &style, &mut targets.outputs, progress)?);
         }
-        if let Some(path) = &self.report {
-            outputs.bytes(path, &analysis.report(progress)?)?;
-        }
-        if let Some(path) = &self.summary {
-            outputs.bytes(path, analysis.summary().as_bytes())?;
-        }
-        if let Some(path) = &self.wide_output {
-            outputs.table(Some(path), analysis.wide()?)?;
-        }
-        if let Some(path) = &self.sets_output
-            && let Some(sets) = analysis.sets_table()
-        {
-            outputs.table(Some(path), &sets)?;
-        }
-        if let Some((path, catalog)) = self.set_scores.as_deref().zip(catalog.as_ref()) {
-            let scores = match analysis.batch {
-                Some(batch) => catalog.score_each(batch, progress)?,
-                None => catalog.scores(first, progress)?,
-            };
-            outputs.table(Some(path), &scores)?;
-        }
-        analysis.stage_table(&mut outputs, output)?;
-        progress.advance(0)?;
-        outputs.commit().map(|()| digest)
+        targets.file(&flags.report, || analysis.report(progress))?;
+        targets.file(&flags.summary, || Ok(analysis.summary().into()))?;
+        targets.table(&flags.wide_output, || analysis.wide().cloned())?;
+        targets.table(&flags.sets_output, || Ok(analysis.sets_table().unwrap_or_default()))?;
+        analysis.stage_table(&mut targets.outputs, output)?;
+        targets.commit(progress)?;
+        let notes = notes.iter().map(|note| format!("\n  Note     {note}"));
+        Ok(analysis.sets_digest() + &String::from_iter(notes))
     }
 }

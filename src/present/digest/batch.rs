@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 use std::fmt;
 
-use super::listing::{Listing, Notebook};
+use super::layout::{Digest, Listing};
 use crate::analysis::batch::Batch;
 use crate::base::error::quoted;
 use crate::base::group;
@@ -23,12 +23,12 @@ impl Batch {
     pub(crate) fn question(&self) -> String {
         let summary = &self.results[0].1.summary;
         let (first, made) = (&summary.comparison, self.results.len());
-        let all = || self.results.iter().map(|(labels, own)| (labels, &own.summary.comparison));
-        let is_each_target = all().all(|(labels, own)| {
-            own.target.as_ref() == labels.last() && own.reference == first.reference
+        let all = || self.results.iter().map(|(labels, asked)| (labels, &asked.summary.comparison));
+        let is_each_target = all().all(|(labels, asked)| {
+            asked.target.as_ref() == labels.last() && asked.reference == first.reference
         });
         let question = match (&summary.options.condition, &first.reference) {
-            _ if all().all(|(_, own)| own.title == first.title) => first.title.clone(),
+            _ if all().all(|(_, asked)| asked.title == first.title) => first.title.clone(),
             (Some(column), Some(level)) if is_each_target => format!("Each {column} vs {level}"),
             _ if self.failures.is_empty() => format!("{} comparisons", thousands(made)),
             _ => format!("{made} of {} comparisons", made + self.failures.len()),
@@ -51,7 +51,8 @@ impl Batch {
     pub(crate) fn answer(&self) -> String {
         let panel = self.panel();
         let (rule, total) = (panel.results[0].rule(), thousands(self.results.len()));
-        let callers = panel.results.iter().filter(|own| own.summary.genes.significant > 0).count();
+        let callers =
+            panel.results.iter().filter(|result| result.summary.genes.significant > 0).count();
         let genes = match panel.called_anywhere().iter().filter(|&&call| call).count() {
             0 => return format!("No gene is called at {rule} in any of the comparisons."),
             1 => "1 gene is".to_owned(),
@@ -81,7 +82,7 @@ impl Batch {
     }
 
     /// One line for each of the first comparisons that could not be tested.
-    pub fn failure_lines(&self) -> Vec<String> {
+    pub(crate) fn failure_lines(&self) -> Vec<String> {
         abridge(
             self.failures
                 .iter()
@@ -89,8 +90,13 @@ impl Batch {
         )
     }
 
+    /// What needs attention: the comparisons that could not be tested, and the warnings of the others.
+    pub(crate) fn warnings(&self) -> Vec<String> {
+        [self.failure_lines(), self.remarks(true)].concat()
+    }
+
     /// The warnings, or the other main notes, each once. Those that differ only in their numbers count as one.
-    pub(crate) fn remarks(&self, warnings: bool) -> Vec<String> {
+    pub(super) fn remarks(&self, warnings: bool) -> Vec<String> {
         let mut all = Vec::new();
         for (labels, result) in &self.results {
             let notes = result.main_notes().into_iter();
@@ -125,7 +131,7 @@ impl Batch {
             let (labels, result) = &self.results[index];
             let genes = result.summary.genes;
             let counts = [genes.up, genes.down, genes.tested, result.samples_compared()]
-                .map(|own| own.to_string());
+                .map(|count| count.to_string());
             let title = has_titles.then(|| title(index).clone());
             labels.iter().cloned().chain(title).chain(counts).collect()
         };
@@ -138,20 +144,14 @@ impl Batch {
         }
     }
 
-    /// The answer, and how to read the listing.
-    fn opening(&self) -> String {
-        let mut opening = self.answer() + " Up means higher in the level named first.";
+    /// What it prints as.
+    pub fn digest(&self) -> Digest {
+        let mut answer = self.answer() + " Up means higher in the level named first.";
         if self.results.len() > MOST_LISTED {
-            opening += &format!(" These {FEW} call most:");
+            answer += &format!(" These {FEW} call most:");
         }
-        opening
-    }
-
-    /// The digest as HTML, for a notebook.
-    pub fn html(&self) -> String {
-        let (title, answer, listing) = (self.title(), self.opening(), self.listing());
-        let warnings = [self.failure_lines(), self.remarks(true)].concat();
-        Notebook { title, answer, listing, warnings, notes: self.remarks(false) }.to_string()
+        let (warnings, notes) = (self.warnings(), self.remarks(false));
+        Digest { title: self.title(), answer, listing: self.listing(), warnings, notes }
     }
 }
 
@@ -173,11 +173,6 @@ fn abridge(mut lines: impl Iterator<Item = String>) -> Vec<String> {
 
 impl fmt::Display for Batch {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(out, "{}\n  {}{}", self.title(), self.opening(), self.listing())?;
-        self.failure_lines().iter().try_for_each(|line| write!(out, "\n  {line}"))?;
-        for (kind, lines) in [("Warning", self.remarks(true)), ("Note", self.remarks(false))] {
-            lines.iter().try_for_each(|line| write!(out, "\n  {kind:8} {line}"))?;
-        }
-        Ok(())
+        self.digest().fmt(out)
     }
 }

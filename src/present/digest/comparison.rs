@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use super::listing::{Listing, Notebook};
+use super::layout::{Digest, Listing};
 use crate::Comparison;
 use crate::analysis::options::Method;
 use crate::base::error::quoted;
@@ -74,16 +74,14 @@ impl Comparison {
         let reference = summary.comparison.reference.as_deref();
         let names = Arrangement::new(&column, names, &summary.options.order, reference).levels;
         let size = |name: &String| format!("{} {name}", thousands(groups[name].len()));
-        let more = names
-            .len()
-            .checked_sub(MOST_GROUPS + 1)
-            .map(|rest| format!("{} more groups", rest + 1));
+        let more = (names.len() > MOST_GROUPS)
+            .then(|| format!("{} more groups", names.len() - MOST_GROUPS));
         names.iter().take(MOST_GROUPS).map(size).chain(more).collect()
     }
 
-    fn top_genes(&self, count: usize) -> Listing {
+    fn top_genes(&self) -> Listing {
         let mut top = self.ranking();
-        top.truncate(count);
+        top.truncate(TOP_GENES_IN_NOTEBOOKS);
         let rate = self.summary.fdr_column();
         let evidence =
             if top.iter().any(|&row| self.numbers(rate)[row].is_nan()) { "pvalue" } else { rate };
@@ -100,8 +98,8 @@ impl Comparison {
         Listing { headings, rows: top.iter().map(row).collect(), names: 1 }
     }
 
-    /// The digest as HTML, for a notebook.
-    pub fn html(&self) -> String {
+    /// What a notebook shows.
+    pub fn digest(&self) -> Digest {
         let (summary, genes) = (&self.summary, self.summary.genes);
         let (warnings, notes) =
             self.main_notes().into_iter().partition(|note| summary.warnings.contains(note));
@@ -113,9 +111,8 @@ impl Comparison {
             summary.comparison.direction,
             self.group_sizes().join(", ")
         );
-        let listing = self.top_genes(TOP_GENES_IN_NOTEBOOKS);
-        Notebook { title: summary.comparison.heading(), answer, listing, warnings, notes }
-            .to_string()
+        let listing = self.top_genes();
+        Digest { title: summary.comparison.heading(), answer, listing, warnings, notes }
     }
 }
 
@@ -137,10 +134,9 @@ impl fmt::Display for Comparison {
         if let Some(design) = &comparison.design {
             write!(out, "\n  Design   {design}")?;
         }
-        for note in self.main_notes() {
-            let kind = if summary.warnings.contains(&note) { "Warning" } else { "Note" };
-            write!(out, "\n  {kind:8} {note}")?;
-        }
-        write!(out, "{}", self.top_genes(TOP_GENES))
+        let mut digest = self.digest();
+        digest.write_remarks(out)?;
+        digest.listing.rows.truncate(TOP_GENES);
+        digest.listing.fmt(out)
     }
 }

@@ -1,13 +1,14 @@
-//! What a test of gene sets prints as, and how a paper would describe it.
+//! What tests of gene sets print as.
 
 use std::fmt;
 
+use super::layout::{Digest, Listing};
 use crate::analysis::gene_sets::{
     CollectionRecord, Direction, SetOptions, SetSummary, SetTest, Test,
 };
 use crate::base::notes;
+use crate::present::Analysis;
 use crate::present::figure::thousands;
-use crate::study::genes::Collection;
 
 const TOP_CLUSTERS: usize = 5;
 
@@ -43,10 +44,10 @@ impl fmt::Display for SetTest {
             1 => writeln!(out, ", in 1 cluster")?,
             clusters => writeln!(out, ", in {clusters} clusters")?,
         }
-        for own in summary.collections.iter().filter(|_| summary.has_built_in()) {
-            let CollectionRecord { name, sets_significant, sets_tested, .. } = own;
+        for record in summary.collections.iter().filter(|_| summary.has_built_in()) {
+            let CollectionRecord { name, sets_significant, sets_tested, .. } = record;
             let release =
-                own.release.as_ref().map_or(String::new(), |release| format!(" ({release})"));
+                record.release.as_ref().map_or(String::new(), |release| format!(" ({release})"));
             writeln!(
                 out,
                 "  From     {name}: {sets_significant} of {sets_tested} called{release}"
@@ -103,99 +104,11 @@ impl SetTest {
         let (called, tested) = (thousands(*called), thousands(summary.sets_tested));
         format!("{called} of {tested} gene sets {finding} at FDR < {}.{leader}", summary.fdr())
     }
-
-    /// The paragraph for a paper's methods.
-    pub fn methods(&self) -> String {
-        let summary = &self.summary;
-        let SetOptions { min_size, max_size, .. } = summary.options;
-        let (sets, genes) = (thousands(summary.sets_tested), thousands(summary.genes_tested));
-        let calls = format!(
-            "Sets were called at a false discovery rate of {} (Benjamini and Hochberg 1995){}.",
-            summary.fdr(),
-            match summary.collections.iter().filter(|own| own.release.is_some()).count() {
-                built_in if built_in == 0 || summary.collections.len() == 1 => "",
-                built_in if built_in + 1 >= summary.collections.len() => ", within each collection",
-                _ => ", within each built-in collection and across the files",
-            }
-        );
-        summary.sources()
-            + &match &summary.test {
-                Test::Competitive { hidden_variation, refitted, .. } => {
-                    let fit = if *refitted {
-                        " from a negative-binomial fit of the same design"
-                    } else {
-                        ""
-                    };
-                    let second = if *hidden_variation {
-                        " Where the residuals allowed, each set was tested again after regressing the statistics on \
-                     the genes' residuals, and the smaller of the two p-values was doubled."
-                    } else {
-                        ""
-                    };
-                    format!(
-                        "The {sets} gene sets with {min_size} to {max_size} tested genes were each compared with all \
-                     {genes} tested genes by the mean of their moderated t statistics{fit}. The variance of that \
-                     mean was estimated from the residuals, which allows for correlation between a set's genes (Wu \
-                     and Smyth 2012), and was moderated across sets by empirical Bayes.{second} {calls}"
-                    )
-                }
-                Test::OverRepresentation { corrected_for, genes_called, .. } => {
-                    let test = match corrected_for[..] {
-                        [] => "the hypergeometric test".to_owned(),
-                        _ => format!(
-                            "Fisher's noncentral hypergeometric test, {} through each gene's fitted chance of being \
-                         called (after Young et al. 2010)",
-                            summary.correction()
-                        ),
-                    };
-                    format!(
-                        "Over-representation of the {} {} was tested with rnadelta {} in {sets} gene sets of {min_size} \
-                     to {max_size} genes, with the {genes} tested genes as background, by {test}. {calls} Sets that \
-                     share their called genes were clustered, and each cluster was scored by its mean −log10 \
-                     p-value (Huang et al. 2007).",
-                        thousands(*genes_called),
-                        summary.subject(),
-                        summary.version
-                    )
-                }
-            }
-    }
 }
 
 impl SetSummary {
     pub(crate) fn has_built_in(&self) -> bool {
-        self.collections.iter().any(|own| own.release.is_some())
-    }
-
-    /// The sentences that say where the sets came from, each with a space after it.
-    fn sources(&self) -> String {
-        let named = self.collections.iter().filter(|own| own.name != Collection::UNNAMED);
-        let sources = named.map(|own| own.release.as_ref().unwrap_or(&own.name).as_str());
-        let mut text = match Vec::from_iter(sources).join("; ") {
-            sources if sources.is_empty() => sources,
-            sources => format!("Gene sets were taken from {sources}. "),
-        };
-        if let Some(release) = self.collections.iter().find_map(|own| own.ontology.as_ref()) {
-            text += &format!(
-                "Genes counted for their Gene Ontology terms and for those terms' ancestors by the \
-                 relations 'is a' and 'part of', in the ontology of {release}. "
-            );
-        }
-        let carried =
-            Vec::from_iter(self.collections.iter().filter(|own| own.orthologues.is_some()));
-        if let [
-            CollectionRecord {
-                orthologues: Some(species), orthologue_release: Some(release), ..
-            },
-            ..,
-        ] = carried[..]
-        {
-            let names = Vec::from_iter(carried.iter().map(|own| own.name.as_str())).join(", ");
-            text += &format!(
-                "In {names}, human genes were replaced by their {species} orthologues ({release}). "
-            );
-        }
-        text
+        self.collections.iter().any(|record| record.release.is_some())
     }
 
     /// The genes that over-representation looked at, such as `raised genes`.
@@ -217,5 +130,46 @@ impl SetSummary {
             }
             _ => "not corrected for abundance or length".to_owned(),
         }
+    }
+}
+
+impl Analysis<'_> {
+    /// What the sets add to the digest.
+    pub fn sets_digest(&self) -> String {
+        let (batch, first) = match (self.batch, &self.sets[..]) {
+            (_, []) => return String::new(),
+            (None, [sets, ..]) => return format!("\n\n{sets}"),
+            (Some(batch), [first, ..]) => (batch, &first.summary),
+        };
+        let names = self.names();
+        let row = |index: usize| {
+            let test = self.sets[index];
+            let SetSummary { sets_significant: called, sets_tested: tested, .. } = test.summary;
+            let strongest = match called {
+                0 => String::new(),
+                _ => format!("{} ({})", &test.texts("gene_set")[0], test.direction(0)),
+            };
+            vec![names[index].clone(), strongest, called.to_string(), tested.to_string()]
+        };
+        let headings =
+            [&batch.keys.join(", "), "strongest", "called", "tested"].map(String::from).into();
+        let listing =
+            Listing { headings, rows: batch.listed().into_iter().map(row).collect(), names: 2 };
+        // Matching is alike in all comparisons, so the first speaks for them.
+        let facts = first.notes.iter().filter(|note| !first.warnings.contains(note));
+        let place = names[0].replace(char::is_control, " ");
+        let digest = Digest {
+            title: "Gene sets".into(),
+            answer: format!(
+                "A set is called if it moved more than the other genes, at FDR < {}.",
+                first.fdr()
+            ),
+            listing,
+            warnings: first.warnings.clone(),
+            notes: facts.map(|note| format!("In {place}: {note}")).collect(),
+        };
+        let releases = first.collections.iter().filter_map(|record| record.release.as_ref());
+        let releases = releases.map(|release| format!("\n  From     {release}"));
+        format!("\n\n{digest}{}", String::from_iter(releases))
     }
 }

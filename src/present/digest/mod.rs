@@ -3,7 +3,8 @@
 mod batch;
 mod comparison;
 mod gene_sets;
-mod listing;
-mod papers;
+mod layout;
 mod qc;
 mod usage;
+
+pub use layout::Digest;

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use super::listing::{Listing, Notebook};
+use super::layout::{Digest, Listing};
 use crate::Comparison;
 use crate::analysis::usage::{GENES, Usage};
 use crate::math::order::ascending;
@@ -15,8 +15,8 @@ const MOST_COMPARISONS: usize = 20;
 impl Usage {
     /// The user's title, or else what was compared.
     pub(crate) fn title(&self) -> String {
-        let own = self.0.results[0].1.summary.options.title.clone();
-        own.unwrap_or_else(|| format!("Usage: {}", self.0.title()))
+        let title = self.0.results[0].1.summary.options.title.clone();
+        title.unwrap_or_else(|| format!("Usage: {}", self.0.title()))
     }
 
     /// What one comparison found, in two sentences.
@@ -31,33 +31,28 @@ impl Usage {
         )
     }
 
-    fn digest(&self) -> Notebook {
+    /// What it prints as.
+    pub fn digest(&self) -> Digest {
         let (answer, listing) = match self.single() {
             Some(result) => (Self::answer(result), top_genes(result)),
             None => {
-                let named = self.named();
-                let row = |index: usize| {
-                    let (name, genes) = (&named[index].0, named[index].1.summary.genes);
-                    vec![name.clone(), genes.significant.to_string(), genes.tested.to_string()]
-                };
-                let rows = self
-                    .0
-                    .strongest(MOST_COMPARISONS, MOST_COMPARISONS)
-                    .into_iter()
-                    .map(row)
-                    .collect();
-                let headings = ["comparison", "called", "tested"].map(String::from).into();
-                let answer = format!("Genes whose usage changes, at {}:", named[0].1.summary.calls);
-                (answer, Listing { headings, rows, names: 1 })
+                let rule = self.0.results[0].1.summary.calls;
+                (format!("Genes whose usage changes, at {rule}:"), self.listing())
             }
         };
-        let warnings = [self.0.failure_lines(), self.0.remarks(true)].concat();
-        Notebook { title: self.title(), answer, listing, warnings, notes: self.0.remarks(false) }
+        let (warnings, notes) = (self.0.warnings(), self.0.remarks(false));
+        Digest { title: self.title(), answer, listing, warnings, notes }
     }
 
-    /// The digest as HTML, for a notebook.
-    pub fn html(&self) -> String {
-        self.digest().to_string()
+    fn listing(&self) -> Listing {
+        let row = |index: usize| {
+            let (labels, result) = &self.0.results[index];
+            let genes = result.summary.genes;
+            vec![labels.join(", "), genes.significant.to_string(), genes.tested.to_string()]
+        };
+        let rows = self.0.strongest(MOST_COMPARISONS, MOST_COMPARISONS).into_iter().map(row);
+        let headings = ["comparison", "called", "tested"].map(String::from).into();
+        Listing { headings, rows: rows.collect(), names: 1 }
     }
 }
 
@@ -68,30 +63,16 @@ fn top_genes(result: &Comparison) -> Listing {
     let [p_values, adjusted, changes] =
         ["pvalue", "padj", "log2OddsRatio"].map(|name| genes.numbers(name).unwrap_or_default());
     let row = |row: usize| {
-        let gene = label(ids, names(genes), row).to_owned();
-        vec![
-            gene,
-            transcripts[row].to_owned(),
-            format!("{:+.2}", changes[row]),
-            format!("{:.1e}", adjusted[row]),
-        ]
+        let (change, rate) = (format!("{:+.2}", changes[row]), format!("{:.1e}", adjusted[row]));
+        vec![label(ids, names(genes), row).to_owned(), transcripts[row].to_owned(), change, rate]
     };
     let headings = ["Top genes", "Changes most", "log2OddsRatio", "padj"].map(String::from).into();
-    Listing {
-        headings,
-        rows: ascending(p_values).into_iter().take(TOP_GENES).map(row).collect(),
-        names: 2,
-    }
+    let rows = ascending(p_values).into_iter().take(TOP_GENES).map(row).collect();
+    Listing { headings, rows, names: 2 }
 }
 
 impl fmt::Display for Usage {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Notebook { title, answer, listing, warnings, notes } = self.digest();
-        write!(out, "{title}\n  {answer}{listing}")?;
-        let lines = warnings
-            .iter()
-            .map(|line| ("Warning", line))
-            .chain(notes.iter().map(|line| ("Note", line)));
-        lines.into_iter().try_for_each(|(kind, line)| write!(out, "\n  {kind:8} {line}"))
+        self.digest().fmt(out)
     }
 }

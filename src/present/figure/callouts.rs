@@ -90,29 +90,32 @@ impl Figure {
                             + share * distance * font
                             + (1.5 * share).clamp(-1.0, 1.0) * half[at]
                     };
-                    let own = Callout { index, point, centre: [step(0, cos), step(1, -sin)], half };
+                    let trial =
+                        Callout { index, point, centre: [step(0, cos), step(1, -sin)], half };
                     let inside =
-                        |at: usize| (half[at]..=panel[at] - half[at]).contains(&own.centre[at]);
-                    let collides = |other: &Callout| own.covers(other.centre, other.half);
+                        |at: usize| (half[at]..=panel[at] - half[at]).contains(&trial.centre[at]);
+                    let collides = |other: &Callout| trial.covers(other.centre, other.half);
                     if !(inside(0) && inside(1))
                         || placed.iter().any(collides)
-                        || named.iter().any(|&point| own.covers(point, [0.25 * font; 2]))
+                        || named.iter().any(|&point| trial.covers(point, [0.25 * font; 2]))
                     {
                         continue;
                     }
                     let tangles = |other: &Callout| {
                         let through =
-                            own.line_passes_through(other) || other.line_passes_through(&own);
+                            trial.line_passes_through(other) || other.line_passes_through(&trial);
                         CROSSING
-                            * f64::from(3 * u8::from(through) + u8::from(own.lines_cross(other)))
+                            * f64::from(3 * u8::from(through) + u8::from(trial.lines_cross(other)))
                     };
-                    let covered =
-                        patches.iter().filter(|&&patch| own.covers(patch, [0.1 * font; 2])).count();
+                    let covered = patches
+                        .iter()
+                        .filter(|&&patch| trial.covers(patch, [0.1 * font; 2]))
+                        .count();
                     let cost = distance
                         + COVERING * covered as f64
                         + placed.iter().map(tangles).sum::<f64>();
                     if best.as_ref().is_none_or(|(least, _)| cost < *least) {
-                        best = Some((cost, own));
+                        best = Some((cost, trial));
                     }
                 }
             }

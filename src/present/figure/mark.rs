@@ -260,7 +260,7 @@ impl Mark {
     pub(super) fn reach(&self, side: Side) -> Vec<f64> {
         let values = self.along(side).iter();
         match &self.shape {
-            Shape::Bars(own) if *own == side => values
+            Shape::Bars(base) if *base == side => values
                 .flat_map(|place| [place - self.size / 2.0, place + self.size / 2.0])
                 .collect(),
             Shape::Bars(_) => values.copied().chain([0.0]).collect(),

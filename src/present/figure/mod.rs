@@ -82,12 +82,11 @@ impl Figure {
         Self { note: note.into(), ..self }
     }
 
-    /// The note and the caption.
+    /// The caption and the note.
     pub fn full_caption(&self) -> String {
-        if self.note.is_empty() {
-            self.caption.clone()
-        } else {
-            format!("{}. {}", self.note, self.caption)
+        match &*self.note {
+            "" => self.caption.clone(),
+            note => format!("{} {note}.", self.caption),
         }
     }
 

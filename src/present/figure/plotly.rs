@@ -1,12 +1,10 @@
 //! A figure as Plotly's JSON.
 
-use std::fmt::Write;
-
 use serde_json::{Value, json};
 
 use super::axis::{Side, Ticks};
 use super::mark::Shape;
-use super::text::wrap;
+use super::text::{number, wrap};
 use super::{Axis, Figure, GREY, INK, Link, Mark, PALETTE};
 
 /// Lengths in pixels.
@@ -63,7 +61,7 @@ impl Figure {
                 Shape::Text { .. } | Shape::Callouts => annotations.extend(self.annotations(mark)),
                 _ => {
                     let mut trace = self.trace(mark, scatter, on_page, is_upright);
-                    let rank = legend.iter().position(|&own| own == index);
+                    let rank = legend.iter().position(|&entry| entry == index);
                     merge(&mut trace, json!({"showlegend": rank.is_some(), "legendrank": rank}));
                     if is_upright && parts.iter().any(|part| part[0] == index) {
                         let title = if mark.heading.is_empty() { " " } else { &mark.heading };
@@ -98,7 +96,7 @@ impl Figure {
         let mut settings = json!({"title": {"text": text(&axis.title)}});
         let mut set = |more| merge(&mut settings, more);
         if axis.log {
-            set(json!({"type": "log", "tickformat": ",~r", "nticks": 7}));
+            set(json!({"type": "log", "tickformat": ",~r", "nticks": 5}));
             // Finer ticks collide side by side.
             if side == Side::X && span.high - span.low > 1.5 {
                 set(json!({"dtick": 1}));
@@ -136,10 +134,15 @@ impl Figure {
                     text(&wrap(name, WIDEST_ROW_NAME, SMALL_FONT, room as usize).join("\n"))
                 };
                 let names: Vec<_> = names.iter().map(|name| text(name)).collect();
+                let is_named = if side == Side::X { names.len() <= MOST_NAMED } else { room > 0.7 };
+                if !is_named {
+                    // Plotly would set the title on the cells.
+                    set(json!({"title": {"text": text(&axis.title), "standoff": 24}}));
+                }
                 set(json!({
                     "type": "category", "categoryarray": names, "tickvals": names,
                     "ticktext": axis.labels(span, 0.0).iter().map(label).collect::<Vec<_>>(),
-                    "showticklabels": if side == Side::X { names.len() <= MOST_NAMED } else { room > 0.7 },
+                    "showticklabels": is_named,
                     "tickfont": {"size": SMALL_FONT}, "autotickangles": [0, -90], "ticks": "", "showgrid": false,
                     "ticklabelstandoff": 3,
                 }));
@@ -188,7 +191,9 @@ impl Figure {
         let scale = mark.shades.as_ref().map(|(_, ramp)| {
             let mut bar = json!({"title": {"text": text(&ramp.title), "side": "right"}, "thickness": 10, "outlinewidth": 0, "len": 150, "lenmode": "pixels"});
             if has_side_legend {
-                merge(&mut bar, json!({"orientation": "h", "len": 220, "x": 0, "xanchor": "left", "y": 1, "yanchor": "bottom", "ypad": 2, "tickangle": 0, "nticks": 4}));
+                merge(&mut bar, json!({"orientation": "h", "len": 220, "x": 0, "xanchor": "left", "y": 1, "yanchor": "bottom", "ypad": 2, "tickangle": 0}));
+let ends = [ramp.low, ramp.high];
+                merge(&mut bar, json!({"tickvals": ends, "ticktext": ends.map(|end| number(end, 2))}));
             }
             json!({"colorscale": ramp.stops().collect::<Vec<_>>(), "showscale": has_key, "colorbar": bar})
         });
@@ -340,15 +345,7 @@ fn theme() -> Value {
 
 /// Text as Plotly must get it, since it reads tags, entities, `%{fields}` and `$maths$`.
 fn text(raw: &str) -> String {
-    let mut safe = String::with_capacity(raw.len());
-    for letter in raw.chars() {
-        match letter {
-            '\n' => safe.push_str("<br>"),
-            '<' | '>' | '&' | '$' => {
-                write!(safe, "&#{};", u32::from(letter)).expect("strings grow")
-            }
-            _ => safe.push(letter),
-        }
-    }
-    safe.replace("%{", "&#37;{")
+    let signs = [("&", "&#38;"), ("<", "&#60;"), (">", "&#62;"), ("$", "&#36;"), ("%{", "&#37;{")];
+    let safe = signs.iter().fold(raw.to_owned(), |text, (sign, code)| text.replace(sign, code));
+    safe.replace('\n', "<br>")
 }

@@ -36,10 +36,10 @@ impl Overview<'_> {
         let side = |name, color, is_joint: bool, count: fn(&Comparison) -> f64| {
             let results =
                 shown.iter().map(|&index| self.panel.results[index]).zip((0..).map(f64::from));
-            let own =
+            let of_kind =
                 results.filter(|(result, _)| result.summary.comparison.is_joint() == is_joint);
             let (lengths, places): (Vec<_>, _) =
-                own.map(|(result, place)| (count(result), place)).unzip();
+                of_kind.map(|(result, place)| (count(result), place)).unzip();
             (!lengths.is_empty())
                 .then(|| Mark::sideways_bars(lengths, places).name(name).color(color))
         };
@@ -47,9 +47,11 @@ impl Overview<'_> {
         let figure = Figure::new("Genes called", caption)
             .axes(Axis::sizes("Genes"), self.axis(&shown))
             .lines(height(shown.len()))
-            .marks(side("down", down, false, |own| -(own.summary.genes.down as f64)))
-            .marks(side("up", up, false, |own| own.summary.genes.up as f64))
-            .marks(side("joint test", GREEN, true, |own| own.summary.genes.significant as f64));
+            .marks(side("down", down, false, |result| -(result.summary.genes.down as f64)))
+            .marks(side("up", up, false, |result| result.summary.genes.up as f64))
+            .marks(side("joint test", GREEN, true, |result| {
+                result.summary.genes.significant as f64
+            }));
         Ok(self.noting(figure, &shown, total))
     }
 
@@ -98,9 +100,11 @@ impl Overview<'_> {
         let calls = Vec::from_iter(shown.iter().map(|&index| self.panel.directions(index)));
         let mut sizes = BTreeMap::new();
         for gene in
-            (0..self.panel.genes.len()).filter(|&gene| calls.iter().any(|own| own[gene] != 0))
+            (0..self.panel.genes.len()).filter(|&gene| calls.iter().any(|signs| signs[gene] != 0))
         {
-            *sizes.entry(Vec::from_iter(calls.iter().map(|own| own[gene]))).or_insert(0usize) += 1;
+            *sizes
+                .entry(Vec::from_iter(calls.iter().map(|signs| signs[gene])))
+                .or_insert(0usize) += 1;
         }
         let mut kinds = Vec::from_iter(sizes);
         if kinds.is_empty() {
@@ -127,14 +131,17 @@ impl Overview<'_> {
         let (x, y) = joins.unzip();
         let bars = [([true, false], down), ([false, true], up), ([true, true], INK.mix(GREY, 0.5))]
             .map(|(ways, color)| {
-                let own =
+                let alike =
                     rows().filter(|((kind, _), _)| [kind.contains(&-1), kind.contains(&1)] == ways);
-                let (lengths, places) = own.map(|((_, size), y)| (*size as f64, y)).unzip();
+                let (lengths, places) = alike.map(|((_, size), y)| (*size as f64, y)).unzip();
                 Mark::sideways_bars(lengths, places).color(color)
             });
         let (lengths, places) = rows().map(|((_, size), y)| (*size as f64, y)).unzip();
-        let numbers =
-            Mark::words_after(lengths, places, kinds.iter().map(|own| thousands(own.1)).collect());
+        let numbers = Mark::words_after(
+            lengths,
+            places,
+            kinds.iter().map(|kind| thousands(kind.1)).collect(),
+        );
         let mut caption = "Each row counts the genes that are called in just these comparisons, in these directions. A gene \
                            that is not called may still change, or have too few reads to tell.".to_owned();
         if !rest.is_empty() {
@@ -187,7 +194,7 @@ impl Overview<'_> {
         let points = kinds.iter().zip(styles).map(|(genes, (kind, color))| {
             let (mut taken, mut drawn) = (HashSet::new(), genes.clone());
             let cell = |gene: usize| {
-                [x[gene], y[gene]].map(|own| (CLOUD_CELLS * own / (high - low)) as i64)
+                [x[gene], y[gene]].map(|change| (CLOUD_CELLS * change / (high - low)) as i64)
             };
             drawn.retain(|&gene| color != GREY || taken.insert(cell(gene)));
             Mark::points(pick(&x, &drawn), pick(&y, &drawn))

@@ -52,7 +52,7 @@ impl Plots<'_> {
         let grid: Vec<_> = (0..=CURVE_POINTS)
             .map(|step| low + (high - low) * step as f64 / CURVE_POINTS as f64)
             .collect();
-        let tested = self.ranking.len() as f64;
+        let tested = self.genes.ranking.len() as f64;
         // The estimates are on the natural-log scale.
         let component = |name: &str, color, share: f64, mean: f64, deviation: f64| {
             let peak = tested * share * width * LN_2 / (deviation * TAU.sqrt());

@@ -3,8 +3,9 @@
 use super::groups::LONGEST_NAME;
 use super::{Plots, pick};
 use crate::Result;
-use crate::analysis::options::Method;
+use crate::analysis::options::{CallRule, Method};
 use crate::math::order::{ascending, median, quantile};
+use crate::present::distinct;
 use crate::present::figure::{
     Axis, BLUE, Color, Figure, GREEN, GREY, Link, Mark, RED, Transform, extent, shorten, thousands,
 };
@@ -45,22 +46,17 @@ impl Plots<'_> {
             self.cloud(["log2FoldChange", column]).transformed(Transform::MinusLog(ceiling));
 
         let passing = self.passing()?;
-        let (weakest, _) = extent(
-            self.ranking.iter().filter(|&&row| passing[row]).map(|&row| cloud.values[1][row]),
-        );
+        let heights = cloud.values[1].iter().zip(&passing).filter(|(_, passes)| **passes);
+        let (weakest, _) = extent(heights.map(|(height, _)| *height));
         // After borrowing, no one p-value parts the called genes from the rest.
         let has_threshold = weakest.is_finite() && self.result.summary.fdr_column() == "padj";
         if has_threshold {
-            let rule = self
-                .options
-                .figure_fdr
-                .map_or(self.result.summary.calls.to_string(), |level| format!("FDR < {level}"));
+            let rule = self.options.figure_fdr.map_or(self.result.summary.calls, CallRule::Fdr);
             caption += &format!(" Genes from the level dotted line up pass {rule}.");
         }
         // Names need room on both sides, and zero belongs in the middle.
-        let reach = extent(cloud.values[0].iter().map(|change| change.abs()))
-            .1
-            .max(self.options.figure_lfc.unwrap_or(0.0));
+        let sizes = cloud.values[0].iter().map(|change| change.abs());
+        let (_, reach) = extent(sizes.chain(self.options.figure_lfc));
         Ok(Figure::new("Volcano plot", caption + &self.size_rule())
             .axes(
                 Axis::linear(FOLD_CHANGE).covering([-reach, reach]),
@@ -114,16 +110,19 @@ impl Plots<'_> {
 
     /// The genes that the classical analysis calls, unless it is this result.
     pub(crate) fn classical_calls(&self) -> Option<Vec<bool>> {
-        use crate::analysis::options::CallRule::{Fdr, PCutoff};
         let (column, level) = match self.result.summary.calls {
-            Fdr(level) => ("padjClassical", level),
-            PCutoff(level) => ("pvalueClassical", level),
+            CallRule::Fdr(level) => ("padjClassical", level),
+            CallRule::PCutoff(level) => ("pvalueClassical", level),
             _ => return None,
         };
-        let [own, classical] =
+        let [reported, classical] =
             [self.result.numbers("pvalue"), self.result.table.numbers("pvalueClassical")?];
         let calls = self.result.table.numbers(column)?.iter().map(|&value| value < level);
-        self.ranking.iter().any(|&row| own[row] != classical[row]).then(|| calls.collect())
+        self.genes
+            .ranking
+            .iter()
+            .any(|&row| reported[row] != classical[row])
+            .then(|| calls.collect())
     }
 
     pub(super) fn p_values(&self) -> Result<Figure> {
@@ -142,7 +141,7 @@ impl Plots<'_> {
         Ok(Figure::new("P-value histogram", format!("{shape} The dotted line is an even spread."))
             .axes(Axis::linear("p-value"), Axis::linear("Genes").with_zero())
             .mark(Mark::bars(centres, genes).size(0.92 * width).color(BLUE))
-            .mark(Mark::rule_at_y(self.ranking.len() as f64 * width)))
+            .mark(Mark::rule_at_y(self.genes.ranking.len() as f64 * width)))
     }
 
     pub(super) fn dispersion(&self) -> Result<Figure> {
@@ -154,15 +153,16 @@ impl Plots<'_> {
         let (trend, raw, moderated) =
             (roots("dispersionTrend")?, roots("dispersionRaw")?, roots("dispersion")?);
         // The trend follows more than the mean count, so the line joins its medians in bins of genes.
-        let order = pick(&self.ranking, &ascending(&pick(&trend.values[0], &self.ranking)));
+        let order =
+            pick(&self.genes.ranking, &ascending(&pick(&trend.values[0], &self.genes.ranking)));
         let bins = || order.chunks(order.len().div_ceil(TREND_BINS));
         let [means, trend] =
             trend.values.map(|values| bins().map(|rows| median(&pick(&values, rows))).collect());
         let caption = "How much each gene varies between replicates beyond counting noise: 0.2 means about \
                        20%. Each gene's own estimate is drawn toward the trend. A few lie beyond the top.";
-        let top = 1.5 * quantile(&pick(&moderated.values[1], &self.ranking), 0.999).max(0.01);
+        let top = 1.5 * quantile(&pick(&moderated.values[1], &self.genes.ranking), 0.999).max(0.01);
         let points = |cloud, name: &str, color| {
-            self.gene_points(cloud, &self.ranking).name(name).color(color)
+            self.gene_points(cloud, &self.genes.ranking).name(name).color(color)
         };
         Ok(Figure::new("Dispersion trend", caption)
             .axes(
@@ -174,22 +174,16 @@ impl Plots<'_> {
     }
 
     pub(super) fn cloud(&self, columns: [&'static str; 2]) -> Cloud {
-        Cloud {
-            columns,
-            values: columns.map(|name| self.result.numbers(name).to_vec()),
-            transform: None,
-        }
+        let values = columns.map(|name| self.result.numbers(name).to_vec());
+        Cloud { columns, values, transform: None }
     }
 
     /// The tested genes in three marks: the rest, down and up.
     pub(super) fn calls(&self, cloud: &Cloud) -> Result<[Mark; 3]> {
         let (shown, changes) = (self.highlighted()?, self.result.numbers("log2FoldChange"));
         let [down, up] = self.options.direction_colors()?;
-        let rest = if self.options.figure_fdr.or(self.options.figure_lfc).is_some() {
-            "other"
-        } else {
-            "not called"
-        };
+        let has_rule = self.options.figure_fdr.or(self.options.figure_lfc).is_some();
+        let rest = if has_rule { "other" } else { "not called" };
         Ok([
             self.counted(rest, GREY, cloud, |row| !shown[row]),
             self.counted("down", down, cloud, |row| shown[row] && changes[row] < 0.0),
@@ -205,17 +199,16 @@ impl Plots<'_> {
         cloud: &Cloud,
         is_kind: impl Fn(usize) -> bool,
     ) -> Mark {
-        let rows: Vec<_> = self.ranking.iter().copied().filter(|&row| is_kind(row)).collect();
-        self.gene_points(cloud, &rows)
-            .name(format!("{name} ({})", thousands(rows.len())))
-            .color(color)
+        let rows: Vec<_> = self.genes.ranking.iter().copied().filter(|&row| is_kind(row)).collect();
+        let name = format!("{name} ({})", thousands(rows.len()));
+        self.gene_points(cloud, &rows).name(name).color(color)
     }
 
     fn gene_points(&self, cloud: &Cloud, rows: &[usize]) -> Mark {
         Mark::points(pick(&cloud.values[0], rows), pick(&cloud.values[1], rows))
-            .size(if self.ranking.len() > 2000 { 4.0 } else { 5.0 })
+            .size(if self.genes.ranking.len() > 2000 { 4.0 } else { 5.0 })
             .opacity(0.7)
-            .hover(rows.iter().map(|&row| self.full_label(row)).collect())
+            .hover(rows.iter().map(|&row| self.genes.full_label(row)).collect())
             .link(Link::Genes {
                 rows: rows.to_vec(),
                 columns: cloud.columns,
@@ -225,26 +218,19 @@ impl Plots<'_> {
 
     /// Names the genes that were asked for, and the strongest in each direction.
     fn callouts(&self, cloud: &Cloud) -> Result<Mark> {
-        let mut rows = self.find_all(&self.options.label_genes)?;
+        let mut rows = self.genes.find_all(&self.options.label_genes)?;
         let top =
             self.options.label_top.unwrap_or(if rows.is_empty() { DEFAULT_LABELS } else { 0 });
-        let strongest: Vec<_> = self
-            .strongest(top, &self.highlighted()?)
-            .into_iter()
-            .filter(|row| !rows.contains(row))
-            .collect();
-        rows.extend(strongest);
-        rows.retain(|row| self.ranking.contains(row));
-        let names = rows.iter().map(|&row| shorten(self.label(row), LONGEST_NAME)).collect();
+        rows.extend(self.strongest(top, &self.highlighted()?));
+        let mut rows = distinct(&rows);
+        rows.retain(|row| self.genes.ranking.contains(row));
+        let names = rows.iter().map(|&row| shorten(self.genes.label(row), LONGEST_NAME)).collect();
         Ok(Mark::callouts(pick(&cloud.values[0], &rows), pick(&cloud.values[1], &rows), names))
     }
 
     fn size_limits(&self) -> impl Iterator<Item = f64> {
-        self.options
-            .figure_lfc
-            .into_iter()
-            .filter(|&size| size > 0.0)
-            .flat_map(|size| [-size, size])
+        let size = self.options.figure_lfc.filter(|&size| size > 0.0);
+        size.into_iter().flat_map(|size| [-size, size])
     }
 
     fn size_rule(&self) -> String {

@@ -25,17 +25,12 @@ struct Strips {
 impl Plots<'_> {
     /// The counts of the gene in this row.
     pub fn gene(&self, row: usize) -> Figure {
-        self.cohort.gene(self.label(row), row, self.curves(row))
+        self.cohort.gene(self.genes.label(row), row, self.curves(row))
     }
 
     /// The same for each of these genes, or else for the strongest.
-    pub(super) fn genes(&self, genes: &[String]) -> Result<Figure> {
-        Ok(stacked(self.wanted(genes)?.into_iter().map(|row| self.gene(row)).collect()))
-    }
-
-    /// The rows of these genes, or else of the strongest.
-    pub(super) fn wanted(&self, genes: &[String]) -> Result<Vec<usize>> {
-        if genes.is_empty() { Ok(vec![self.ranking[0]]) } else { self.find_all(genes) }
+    pub(super) fn gene_panels(&self, genes: &[String]) -> Result<Figure> {
+        Ok(stacked(self.genes.wanted(genes)?.into_iter().map(|row| self.gene(row)).collect()))
     }
 
     /// Each group's fitted normalised count + 1 along the design's number, if it has one.
@@ -57,27 +52,6 @@ impl Plots<'_> {
 }
 
 impl Cohort<'_> {
-    /// A gene's normalised count + 1 in each sample, without the effects of subjects and covariates.
-    pub fn heights(&self, row: usize) -> Vec<f64> {
-        let counts = self.sizes.normalized(&self.study.counts.values, row);
-        if self.removed.is_empty() {
-            return counts.map(|count| count + 1.0).collect();
-        }
-        let mut logs = Vec::from_iter(counts.map(f64::ln_1p));
-        self.adjustment.apply(&mut logs);
-        logs.into_iter().map(f64::exp).collect()
-    }
-
-    /// Would the two give the same [`heights`](Self::heights) for the same samples?
-    pub fn is_like(&self, other: &Self) -> bool {
-        self.study.counts.samples == other.study.counts.samples
-            && self.sizes.effective() == other.sizes.effective()
-            && self.removed == other.removed
-            && (self.removed.is_empty() || self.adjustment == other.adjustment)
-            && self.plots.plotted() == other.plots.plotted()
-            && self.study.counts.values == other.study.counts.values
-    }
-
     /// The counts of the gene in this row, with any fitted curve of each group.
     pub(super) fn gene(&self, name: &str, row: usize, curves: Vec<Curve>) -> Figure {
         let (plots, heights) = (&self.plots, self.heights(row));
@@ -131,20 +105,22 @@ impl Cohort<'_> {
     fn strips(&self, heights: &[f64]) -> Strips {
         let plots = &self.plots;
         let mut factors = plots.factors.clone();
-        factors.sort_by_key(|own| std::cmp::Reverse((own.is_series && own.len() > 2, own.len())));
+        factors.sort_by_key(|levels| {
+            std::cmp::Reverse((levels.is_series && levels.len() > 2, levels.len()))
+        });
         let (main, others) = factors.split_at(factors.len().min(1));
         let (mut groups, main) =
             (plots.compared(if others.is_empty() { main } else { others }), main.first());
         let lanes = if others.is_empty() { 1 } else { groups.len() };
         let level = |sample: usize| main.map_or(0, |levels| levels.factor.codes[sample]);
-        let (title, names) = main.map_or(("", vec!["all samples".to_owned()]), |own| {
-            (
-                &own.column,
-                abridge(&own.factor.levels[..own.rest.unwrap_or(own.len())], LONGEST_NAME),
-            )
-        });
+        let title = main.map_or("", |levels| &levels.column);
+        let shown = |levels: &Levels| {
+            abridge(&levels.factor.levels[..levels.rest.unwrap_or(levels.len())], LONGEST_NAME)
+        };
+        let names = main.map_or(vec!["all samples".to_owned()], shown);
         let is_followed = self.draws_subjects && plots.has_paired_question;
-        let are_joined = names.len() > 2 && main.is_some_and(|own| own.is_series || is_followed);
+        let are_joined =
+            names.len() > 2 && main.is_some_and(|levels| levels.is_series || is_followed);
         // Courses are easier to compare where they lie nearly above each other.
         let width = if are_joined && lanes > 1 { 0.4 } else { 0.8 } / lanes as f64;
         let middle = |lane: usize| width * ((lane % lanes) as f64 + 0.5 - lanes as f64 / 2.0);
@@ -165,16 +141,16 @@ impl Cohort<'_> {
             };
             samples.sort_by_key(|&sample| level(sample));
             let (mut x, mut members) = (Vec::new(), Vec::new());
-            for own in samples.chunk_by(|&a, &b| level(a) == level(b)) {
-                let centre = level(own[0]) as f64 + middle(lane);
+            for strip in samples.chunk_by(|&a, &b| level(a) == level(b)) {
+                let centre = level(strip[0]) as f64 + middle(lane);
                 let ends: &[f64] = if are_joined { &[0.0] } else { &[-0.4, 0.4, f64::NAN] };
                 x.extend(ends.iter().map(|end| centre + end * width));
                 members.extend(
-                    ends.iter().map(|end| if end.is_nan() { Vec::new() } else { own.to_vec() }),
+                    ends.iter().map(|end| if end.is_nan() { Vec::new() } else { strip.to_vec() }),
                 );
             }
-            let log_mean = |own: &Vec<usize>| {
-                (own.iter().map(|&sample| heights[sample].ln()).sum::<f64>() / own.len() as f64)
+            let log_mean = |strip: &Vec<usize>| {
+                (strip.iter().map(|&sample| heights[sample].ln()).sum::<f64>() / strip.len() as f64)
                     .exp()
             };
             Mark::line(x, members.iter().map(log_mean).collect())

@@ -9,6 +9,7 @@ use crate::Comparison;
 use crate::base::{group, pick};
 use crate::model::design::{Roles, Terms};
 use crate::model::transform::{Adjustment, Effect};
+use crate::present::distinct;
 use crate::study::{Factor, Sheet};
 
 /// The columns that these comparisons use, and those of them that their questions are about.
@@ -33,7 +34,7 @@ pub(super) fn asked(results: &[&Comparison]) -> (Roles, Vec<String>) {
         all_tested.extend(tested);
     }
     for columns in [&mut all.factors, &mut all.numbers, &mut all_tested] {
-        *columns = pick(columns, &group(&*columns).0);
+        *columns = distinct(columns);
     }
     (all, all_tested)
 }
@@ -46,11 +47,12 @@ pub(super) fn subject_columns<'a>(sheet: &Sheet, name: &'a str) -> Vec<&'a str> 
 pub(super) fn subjects(sheet: &Sheet, name: &str) -> Option<Factor> {
     let columns = subject_columns(sheet, name).into_iter().map(|column| sheet.column(column).ok());
     let columns: Vec<_> = columns.collect::<Option<_>>()?;
-    let label = |sample: usize| Vec::from_iter(columns.iter().map(|own| &*own[sample])).join(":");
+    let label =
+        |sample: usize| Vec::from_iter(columns.iter().map(|cells| &*cells[sample])).join(":");
     let labels = Vec::from_iter((0..sheet.samples().len()).map(label));
-    let mut levels = pick(&labels, &group(&labels).0);
+    let mut levels = distinct(&labels);
     levels.sort_unstable();
-    let codes = labels.iter().map(|own| levels.partition_point(|level| level < own)).collect();
+    let codes = labels.iter().map(|label| levels.partition_point(|level| level < label)).collect();
     Some(Factor { levels, codes })
 }
 
@@ -60,7 +62,8 @@ fn is_within_subjects(result: &Comparison, name: &str) -> bool {
     let Some(subjects) = subjects(sheet, name) else { return false };
     let subject: HashMap<_, _> = sheet.samples().iter().zip(subjects.codes).collect();
     let mut seen = HashMap::new();
-    let mut members = groups.iter().flat_map(|(name, own)| own.iter().map(move |own| (name, own)));
+    let mut members =
+        groups.iter().flat_map(|(name, members)| members.iter().map(move |sample| (name, sample)));
     groups.len() < 2
         || members.any(|(name, sample)| *seen.entry(subject.get(sample)).or_insert(name) != name)
 }
@@ -78,7 +81,7 @@ impl<'a> SamplePlots<'a> {
         let (roles, mut tested) = asked(results);
         tested.extend(by.map(str::to_owned));
         let questions = results.iter().map(|result| &result.summary.comparison);
-        let compared = questions.flat_map(|own| [&own.reference, &own.target]).flatten();
+        let compared = questions.flat_map(|asked| [&asked.reference, &asked.target]).flatten();
         let compared = Vec::from_iter(compared.map(String::as_str));
         let mut plots = Self::plain(sheet, scheme);
         for column in &tested {
@@ -95,13 +98,13 @@ impl<'a> SamplePlots<'a> {
         let block = || untested.find_map(|column| Some((column.clone(), plots.as_blocks(column)?)));
         (plots.pair, plots.subjects) = declared.or_else(block).unzip();
         let is_new = |column: &&String| {
-            sheet.column(column).is_ok() && plots.columns().all(|own| own != *column)
+            sheet.column(column).is_ok() && plots.columns().all(|known| known != *column)
         };
         let others = roles.factors.iter().chain(&roles.numbers).filter(is_new);
         plots.covariates =
             others.map(|column| (column.clone(), roles.numbers.contains(column))).collect();
         plots.has_paired_question = plots.pair.as_ref().is_some_and(|name| {
-            roles.subject.is_none() || results.iter().all(|own| is_within_subjects(own, name))
+            roles.subject.is_none() || results.iter().all(|result| is_within_subjects(result, name))
         });
         plots
     }
@@ -110,13 +113,9 @@ impl<'a> SamplePlots<'a> {
     fn as_blocks(&self, column: &str) -> Option<Factor> {
         let factor = self.sheet.factor(column).ok()?;
         let visit = |sample: usize| {
-            let levels =
-                Vec::from_iter(self.factors.iter().map(|levels| levels.factor.codes[sample]));
-            (
-                factor.codes[sample],
-                levels,
-                self.number.as_ref().map(|(_, values)| values[sample].to_bits()),
-            )
+            let levels = self.factors.iter().map(|levels| levels.factor.codes[sample]);
+            let number = self.number.as_ref().map(|(_, values)| values[sample].to_bits());
+            (factor.codes[sample], Vec::from_iter(levels), number)
         };
         let samples = factor.codes.len();
         (group((0..samples).map(visit)).0.len() == samples).then_some(factor)
@@ -132,9 +131,10 @@ impl<'a> SamplePlots<'a> {
     /// What takes the subjects and covariates out of a gene's values, and the names of those columns.
     pub(super) fn adjustment(&self) -> (Adjustment, Vec<String>) {
         let samples = self.plotted();
-        let columns = self.factors.iter().filter_map(|own| self.sheet.column(&own.column).ok());
+        let columns =
+            self.factors.iter().filter_map(|levels| self.sheet.column(&levels.column).ok());
         let columns = Vec::from_iter(columns);
-        let cell = |sample: usize| Vec::from_iter(columns.iter().map(|own| &own[sample]));
+        let cell = |sample: usize| Vec::from_iter(columns.iter().map(|cells| &cells[sample]));
         let cells = Effect::factor(samples.iter().copied().map(cell));
         let slope = self.number.iter().map(|(_, values)| Effect::slope(&pick(values, &samples)));
         let subjects =
@@ -146,8 +146,8 @@ impl<'a> SamplePlots<'a> {
             };
             Some((effect, column.clone()))
         };
-        let subjects =
-            subjects.map(|(name, own)| (Effect::factor(pick(&own.codes, &samples)), name.clone()));
+        let subjects = subjects
+            .map(|(name, factor)| (Effect::factor(pick(&factor.codes, &samples)), name.clone()));
         let (removed, names) =
             subjects.into_iter().chain(self.covariates.iter().filter_map(covariate)).unzip();
         let kept = [cells].into_iter().chain(slope).collect();

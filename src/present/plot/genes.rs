@@ -1,19 +1,29 @@
 //! Which genes a plot picks out, and what it calls them.
 
 use super::Plots;
-use crate::Result;
 use crate::base::error::{quoted, refuse};
+use crate::present::distinct;
+use crate::study::genes::label;
 use crate::study::unversioned;
+use crate::{Result, Texts};
 
-impl<'a> Plots<'a> {
+/// The genes of a table of results.
+pub(crate) struct GeneList<'a> {
+    pub ids: &'a Texts,
+    pub names: Option<&'a Texts>,
+    /// The rows of the tested genes, strongest first.
+    pub ranking: Vec<usize>,
+}
+
+impl<'a> GeneList<'a> {
     /// A gene's name, else its id.
     pub fn label(&self, row: usize) -> &'a str {
-        crate::study::genes::label(&self.result.study.counts.genes, self.gene_names, row)
+        label(self.ids, self.names, row)
     }
 
     /// A gene's name with its id.
     pub(super) fn full_label(&self, row: usize) -> String {
-        match (self.label(row), &self.result.study.counts.genes[row]) {
+        match (self.label(row), &self.ids[row]) {
             (name, id) if name == id => name.to_owned(),
             (name, id) => format!("{name} ({id})"),
         }
@@ -21,7 +31,7 @@ impl<'a> Plots<'a> {
 
     /// The row of the gene with this id, or else of the only one with this name.
     pub fn find(&self, gene: &str) -> Result<usize> {
-        let (gene, ids) = (gene.trim(), &self.result.study.counts.genes);
+        let (gene, ids) = (gene.trim(), self.ids);
         let ways: [&dyn Fn(&usize) -> bool; 4] = [
             &|&row| &ids[row] == gene,
             &|&row| self.label(row) == gene,
@@ -30,10 +40,8 @@ impl<'a> Plots<'a> {
         ];
         let mut found = ways.iter().map(|way| Vec::from_iter((0..ids.len()).filter(way)));
         let Some(rows) = found.find(|rows| !rows.is_empty()) else {
-            refuse!(
-                "no gene has the id or name '{gene}'; the ids look like {}",
-                quoted(ids.iter().take(3))
-            );
+            let examples = quoted(ids.iter().take(3));
+            refuse!("no gene has the id or name '{gene}'; the ids look like {examples}");
         };
         // A name often also belongs to a copy of the gene that has no reads.
         let tested: Vec<_> = rows.iter().filter(|row| self.ranking.contains(row)).collect();
@@ -49,9 +57,16 @@ impl<'a> Plots<'a> {
     /// The rows of these genes, each once.
     pub(crate) fn find_all(&self, genes: &[String]) -> Result<Vec<usize>> {
         let rows: Vec<_> = genes.iter().map(|gene| self.find(gene)).collect::<Result<_>>()?;
-        Ok(crate::base::pick(&rows, &crate::base::group(&rows).0))
+        Ok(distinct(&rows))
     }
 
+    /// The same, or without any the row of the strongest.
+    pub fn wanted(&self, genes: &[String]) -> Result<Vec<usize>> {
+        if genes.is_empty() { Ok(vec![self.ranking[0]]) } else { self.find_all(genes) }
+    }
+}
+
+impl<'a> Plots<'a> {
     pub(super) fn called(&self) -> &'a [bool] {
         self.result.table.flags("significant").expect("every result has this column")
     }
@@ -59,23 +74,15 @@ impl<'a> Plots<'a> {
     /// The genes whose evidence passes the figure's threshold, which by default are those called.
     pub(super) fn passing(&self) -> Result<Vec<bool>> {
         let Some(level) = self.options.figure_fdr else { return Ok(self.called().to_vec()) };
-        Ok(self
-            .column(self.result.summary.fdr_column(), "a false discovery rate")?
-            .iter()
-            .map(|&value| value < level)
-            .collect())
+        let rates = self.column(self.result.summary.fdr_column(), "a false discovery rate")?;
+        Ok(rates.iter().map(|&rate| rate < level).collect())
     }
 
     /// The genes that pass both of the figure's thresholds.
     pub(super) fn highlighted(&self) -> Result<Vec<bool>> {
-        let (changes, least) =
-            (self.result.numbers("log2FoldChange"), self.options.figure_lfc.unwrap_or(0.0));
-        Ok(self
-            .passing()?
-            .iter()
-            .zip(changes)
-            .map(|(&passes, change)| passes && change.abs() >= least)
-            .collect())
+        let least = self.options.figure_lfc.unwrap_or(0.0);
+        let genes = self.passing()?.into_iter().zip(self.result.numbers("log2FoldChange"));
+        Ok(genes.map(|(passes, change)| passes && change.abs() >= least).collect())
     }
 
     /// Up to `count` of these genes, strongest first: half from each direction, as far as both have so many.
@@ -87,7 +94,7 @@ impl<'a> Plots<'a> {
             (*seen, row)
         };
         let mut rows: Vec<_> =
-            self.ranking.iter().filter(|&&row| among[row]).map(place_in_direction).collect();
+            self.genes.ranking.iter().filter(|&&row| among[row]).map(place_in_direction).collect();
         rows.sort_by_key(|&(place, _)| place);
         rows.into_iter().take(count).map(|(_, row)| row).collect()
     }

@@ -103,12 +103,12 @@ impl<'a> SamplePlots<'a> {
         samples.sort_by_cached_key(cell);
         let first = factors.first().filter(|first| first.len() <= MOST_IN_LEGEND);
         let names = first.map(|first| abridge(&first.factor.levels, 2 * LONGEST_NAME));
-        let group = |own: &[usize]| {
-            let level = cell(&own[0]).first().copied().unwrap_or(0);
+        let group = |members: &[usize]| {
+            let level = cell(&members[0]).first().copied().unwrap_or(0);
             Group {
                 name: names.as_ref().map_or(String::new(), |names| names[level].clone()),
                 heading: first.map_or(String::new(), |first| first.column.clone()),
-                samples: own.to_vec(),
+                samples: members.to_vec(),
                 color: factors.first().map_or(self.scheme.plain(), |first| first.colors[level]),
                 symbol: Symbol::Circle,
             }
@@ -123,7 +123,7 @@ impl<'a> SamplePlots<'a> {
     /// The same without the samples of levels that are too many to show, and with any second factor as shapes.
     pub(super) fn compared(&self, factors: &[Levels]) -> Vec<Group> {
         let is_compared = |&sample: &usize| {
-            self.factors.iter().all(|own| own.rest != Some(own.factor.codes[sample]))
+            self.factors.iter().all(|levels| levels.rest != Some(levels.factor.codes[sample]))
         };
         let mut groups = self.groups_of(factors);
         for group in &mut groups {
@@ -180,10 +180,11 @@ impl<'a> SamplePlots<'a> {
         let mut path = Vec::new();
         for mut samples in lists.iter().cloned() {
             samples.sort_by_key(|&sample| subjects[sample]);
-            for own in
-                samples.chunk_by(|&a, &b| subjects[a] == subjects[b]).filter(|own| own.len() > 1)
+            for visits in samples
+                .chunk_by(|&a, &b| subjects[a] == subjects[b])
+                .filter(|visits| visits.len() > 1)
             {
-                path.extend(own.iter().copied().map(Some).chain([None]));
+                path.extend(visits.iter().copied().map(Some).chain([None]));
             }
         }
         let along = |values: &[f64]| {

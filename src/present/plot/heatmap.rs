@@ -3,12 +3,13 @@
 use nalgebra::DMatrix;
 
 use super::groups::{LONGEST_NAME, MANY, SamplePlots, in_order, thinned};
-use super::levels::Levels;
-use super::{Plots, centre};
+
+use super::{Plots, centre, places};
 use crate::base::error::refuse;
 use crate::base::pick;
 use crate::math::cluster::{Tree, average_linkage, distances};
 use crate::model::transform::vst;
+use crate::present::distinct;
 use crate::present::figure::{Axis, Figure, INK, Mark, Ramp, WHITE, extent, number, shorten};
 use crate::{Matrix, Result};
 
@@ -28,18 +29,14 @@ impl Plots<'_> {
         let (rows, title, choice) = if options.heatmap_genes.is_empty() {
             let top = options.heatmap_top.unwrap_or(DEFAULT_TOP);
             let mut rows = self.strongest(top, &self.highlighted()?);
-            let others: Vec<_> = self
-                .ranking
-                .iter()
-                .filter(|row| !rows.contains(row))
-                .take(top - rows.len())
-                .collect();
-            rows.extend(others);
+            // Where too few pass, the next strongest fill the rows.
+            rows.extend(self.genes.ranking.iter().take(2 * top));
+            let rows = Vec::from_iter(distinct(&rows).into_iter().take(top));
             let choice = " They are the strongest in each direction. As they were chosen for differing, the groups \
                           separate even when nothing is called.";
             (rows, "Top genes", choice)
         } else {
-            (self.find_all(&options.heatmap_genes)?, "Chosen genes", "")
+            (self.genes.find_all(&options.heatmap_genes)?, "Chosen genes", "")
         };
         let samples = in_order(&thinned(plots.compared(&plots.factors), MOST_COLUMNS));
         let mut values = vst(&self.result.study.counts.values, &self.result.sizes, &rows)?;
@@ -59,15 +56,13 @@ impl Plots<'_> {
         };
         let cells = scores.select_rows(&columns.order).select_columns(&genes.order);
         // Genes that share a name would share a row.
-        let distinct = |&row: &usize| match rows
-            .iter()
-            .filter(|&&other| self.label(other) == self.label(row))
-            .count()
-        {
-            1 => self.label(row).to_owned(),
-            _ => self.full_label(row),
+        let name = |&row: &usize| {
+            let label = self.genes.label(row);
+            let is_shared =
+                rows.iter().any(|&other| other != row && self.genes.label(other) == label);
+            if is_shared { self.genes.full_label(row) } else { label.to_owned() }
         };
-        let names = pick(&rows, &genes.order).iter().map(distinct).collect();
+        let names = pick(&rows, &genes.order).iter().map(name).collect();
         let caption = format!(
             "Variance-stabilised counts of {} genes, each scaled to its own mean and spread, and clustered by \
              average linkage on Euclidean distance.{choice}",
@@ -92,10 +87,10 @@ impl Plots<'_> {
     }
 }
 
-/// A sheet column above a heat map, for the samples shown.
-enum Bar {
-    Levels(Levels),
-    Numbers(String, Vec<f64>),
+/// A sheet column above a heat map.
+struct Bar {
+    column: String,
+    cells: Vec<Mark>,
 }
 
 impl SamplePlots<'_> {
@@ -117,11 +112,8 @@ impl SamplePlots<'_> {
 
     fn pairwise(&self, figure: Figure, values: &Matrix, correlate: bool) -> Figure {
         let samples = in_order(&thinned(self.groups(), MANY));
-        let mut points = DMatrix::from_row_slice(
-            values.height(),
-            samples.len(),
-            values.select_columns(&samples).values(),
-        );
+        let shown = values.select_columns(&samples);
+        let mut points = DMatrix::from_row_slice(values.height(), samples.len(), shown.values());
         // Between centred vectors of length one, r = 1 − d² / 2.
         for sample in points.as_mut_slice().chunks_mut(values.height()).filter(|_| correlate) {
             let length = centre(sample).sqrt().max(1e-9);
@@ -136,10 +128,8 @@ impl SamplePlots<'_> {
         // The diagonal says nothing, and would stretch the colour scale.
         cells.fill_diagonal(f64::NAN);
         let (low, high) = extent(cells.iter().copied());
-        let ramp = Ramp::sequential(
-            if correlate { "Correlation" } else { "Distance" },
-            (low.min(high - 0.01), high),
-        );
+        let title = if correlate { "Correlation" } else { "Distance" };
+        let ramp = Ramp::sequential(title, (low.min(high - 0.01), high));
         let samples = pick(&samples, &tree.order);
         let figure = figure
             .axes(self.axis(&samples), Axis::names("", pick(&self.names, &samples), LONGEST_NAME))
@@ -149,70 +139,43 @@ impl SamplePlots<'_> {
     }
 
     fn design_bars(&self, samples: &[usize]) -> Result<Vec<Bar>> {
-        self.roles()
-            .take(MOST_BARS)
-            .map(|(column, is_number)| self.bar(column, is_number, samples))
-            .collect()
+        let columns = self.roles().take(MOST_BARS);
+        columns.map(|(column, is_number)| self.bar(column, is_number, samples)).collect()
     }
 
     fn bar(&self, column: &str, is_number: bool, samples: &[usize]) -> Result<Bar> {
+        let cells = |places: Vec<f64>, text: Vec<String>| {
+            Mark::bars(places, vec![1.0; text.len()]).size(1.0).hover(text)
+        };
         if is_number {
-            return Ok(Bar::Numbers(
-                column.to_owned(),
-                pick(&self.sheet.numbers(column)?, samples),
-            ));
+            let values = pick(&self.sheet.numbers(column)?, samples);
+            let (low, high) = extent(values.iter().copied());
+            let ramp =
+                Ramp { title: column.into(), colors: vec![WHITE.mix(INK, 0.1), INK], low, high };
+            let text =
+                values.iter().map(|&value| format!("{column}: {}", number(value, 4))).collect();
+            let cells = vec![cells(places(samples.len()), text).shades(values, ramp)];
+            return Ok(Bar { column: column.into(), cells });
         }
         let mut levels = self.levels(column)?;
         levels.factor.codes = pick(&levels.factor.codes, samples);
-        Ok(Bar::Levels(levels))
+        let level = |(level, name): (usize, &String)| {
+            let places = pick(&places(samples.len()), &levels.factor.samples(level));
+            let text = vec![format!("{column}: {name}"); places.len()];
+            let name = if levels.len() > MOST_LEVELS_IN_LEGEND { "" } else { name };
+            (!places.is_empty())
+                .then(|| cells(places, text).color(levels.colors[level]).name(name).under(column))
+        };
+        let cells = levels.factor.levels.iter().enumerate().filter_map(level).collect();
+        Ok(Bar { column: column.into(), cells })
     }
 }
 
 /// Puts the bars and the samples' tree above a heat map.
 fn crowned(mut figure: Figure, bars: Vec<Bar>, tree: &Tree) -> Figure {
-    let cells = |places: Vec<usize>, text| {
-        Mark::bars(places.iter().map(|&place| place as f64).collect(), vec![1.0; places.len()])
-            .size(1.0)
-            .hover(text)
-    };
-    for bar in bars {
-        let (column, marks) = match &bar {
-            Bar::Numbers(column, values) => {
-                let (low, high) = extent(values.iter().copied());
-                let ramp = Ramp {
-                    title: column.clone(),
-                    colors: vec![WHITE.mix(INK, 0.1), INK],
-                    low,
-                    high,
-                };
-                let text =
-                    values.iter().map(|&value| format!("{column}: {}", number(value, 4))).collect();
-                (
-                    column,
-                    vec![cells((0..values.len()).collect(), text).shades(values.clone(), ramp)],
-                )
-            }
-            Bar::Levels(levels) => {
-                let level = |(level, name): (usize, &String)| {
-                    let places =
-                        Some(levels.factor.samples(level)).filter(|own| !own.is_empty())?;
-                    let text = vec![format!("{}: {name}", levels.column); places.len()];
-                    let name = if levels.len() > MOST_LEVELS_IN_LEGEND { "" } else { name };
-                    Some(
-                        cells(places, text)
-                            .color(levels.colors[level])
-                            .name(name)
-                            .under(&levels.column),
-                    )
-                };
-                (
-                    &levels.column,
-                    levels.factor.levels.iter().enumerate().filter_map(level).collect(),
-                )
-            }
-        };
-        let axis = Axis::linear("").range(0.0, 1.0).ticks([(0.5, shorten(column, LONGEST_NAME))]);
-        figure = figure.above(axis, 0.8, marks);
+    for Bar { column, cells } in bars {
+        let axis = Axis::linear("").range(0.0, 1.0).ticks([(0.5, shorten(&column, LONGEST_NAME))]);
+        figure = figure.above(axis, 0.8, cells);
     }
     if tree.merges.is_empty() {
         return figure;

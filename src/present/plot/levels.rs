@@ -2,7 +2,8 @@
 
 use super::FigureOptions;
 use super::design::asked;
-use crate::base::{group, pick};
+use crate::base::pick;
+use crate::present::distinct;
 use crate::present::figure::{Color, GREY, PALETTE, Ramp};
 use crate::study::{Arrangement, Factor, Order, Sheet};
 use crate::{Comparison, Result};
@@ -58,34 +59,32 @@ impl Scheme {
             ..Self::default()
         };
         // The comparisons of a screen share one sheet.
-        let sheets = results.iter().map(|result| &result.study.sheet);
-        let mut sheets = Vec::from_iter(sheets);
+        let mut sheets = Vec::from_iter(results.iter().map(|result| &result.study.sheet));
         sheets.dedup_by(|a, b| std::ptr::eq(*a, *b) || a == b);
         let (roles, tested) = asked(results);
         let recoloured = options.color_by.iter().filter(|_| scheme.chosen > 0);
-        let columns = (recoloured.chain(&tested).map(String::as_str).chain(by)).chain(
-            roles
-                .factors
-                .iter()
-                .chain(&options.color_by)
-                .chain(&options.heatmap_columns)
-                .map(String::as_str),
-        );
-        for column in Vec::from_iter(columns) {
-            if scheme.find(column).is_some() || roles.numbers.iter().any(|own| own == column) {
+        let first = recoloured.chain(&tested).map(String::as_str).chain(by);
+        let others = roles.factors.iter().chain(&options.color_by).chain(&options.heatmap_columns);
+        for column in Vec::from_iter(first.chain(others.map(String::as_str))) {
+            if scheme.find(column).is_some() || roles.numbers.iter().any(|number| number == column)
+            {
                 continue;
             }
             let cells = match by == Some(column) {
-                true => results.iter().flat_map(|own| &own.summary.comparison.within).collect(),
-                false => Vec::from_iter(sheets.iter().flat_map(|own| own.column(column)).flatten()),
+                true => {
+                    results.iter().flat_map(|result| &result.summary.comparison.within).collect()
+                }
+                false => {
+                    Vec::from_iter(sheets.iter().flat_map(|sheet| sheet.column(column)).flatten())
+                }
             };
             let mut options = results.iter().map(|result| &result.summary.options);
-            let asking = options.find(|own| own.condition.as_deref() == Some(column));
+            let asking = options.find(|asked| asked.condition.as_deref() == Some(column));
             let stated = results.iter().map(|result| &result.summary.comparison);
             let baseline = stated
-                .filter(|own| own.tested_columns == [column])
-                .find_map(|own| own.baseline.as_deref());
-            let first = asking.and_then(|own| own.question.reference.as_deref()).or(baseline);
+                .filter(|asked| asked.tested_columns == [column])
+                .find_map(|asked| asked.baseline.as_deref());
+            let first = asking.and_then(|asked| asked.question.reference.as_deref()).or(baseline);
             scheme.add(column, Arrangement::new(column, cells, &scheme.orders, first));
         }
         Ok(scheme)
@@ -105,18 +104,14 @@ impl Scheme {
         let colors = (0..count).map(color).collect();
         self.has_shades |= is_shaded;
         // Of very many levels, a plot picks out the two that it compares.
-        self.taken += if is_shaded {
-            0
-        } else if count > PALETTE.len() {
-            2
-        } else {
-            count
-        };
+        if !is_shaded {
+            self.taken += if count > PALETTE.len() { 2 } else { count };
+        }
         self.columns.push(Coloured { column: column.to_owned(), order, colors });
     }
 
     fn find(&self, column: &str) -> Option<&Coloured> {
-        self.columns.iter().find(|own| own.column == column)
+        self.columns.iter().find(|known| known.column == column)
     }
 
     /// The colour of samples that fall in no groups.
@@ -127,8 +122,8 @@ impl Scheme {
     /// A column of a sheet that the scheme was made for. One that it has not met gets the first colours.
     pub(super) fn levels(&self, sheet: &Sheet, column: &str) -> Result<Levels> {
         let Factor { levels, codes } = sheet.factor(column)?;
-        let knows = |own: &&Coloured| {
-            let places = own.order.places();
+        let knows = |known: &&Coloured| {
+            let places = known.order.places();
             levels.iter().all(|level| places.contains_key(level.as_str()))
         };
         let Some(Coloured { order, colors, .. }) = self.find(column).filter(knows) else {
@@ -163,11 +158,11 @@ impl Levels {
     /// Where there are more levels than colours, only the `compared` ones, and the rest as one in grey.
     pub fn focused(self, compared: &[&str]) -> Self {
         let place = |name: &&str| self.factor.levels.iter().position(|level| level == name);
-        let kept = Vec::from_iter(pick(compared, &group(compared).0).iter().filter_map(place));
+        let kept = Vec::from_iter(distinct(compared).iter().filter_map(place));
         if self.len() <= PALETTE.len() || !(1..PALETTE.len()).contains(&kept.len()) {
             return self;
         }
-        let code = |code: &usize| kept.iter().position(|own| own == code).unwrap_or(kept.len());
+        let code = |code: &usize| kept.iter().position(|level| level == code).unwrap_or(kept.len());
         let levels = [pick(&self.factor.levels, &kept), vec!["others".to_owned()]].concat();
         Self {
             factor: Factor { levels, codes: self.factor.codes.iter().map(code).collect() },

@@ -3,6 +3,7 @@
 mod batch;
 mod bayes;
 mod calls;
+mod cohort;
 mod counts;
 mod design;
 mod genes;
@@ -23,11 +24,12 @@ pub use groups::SamplePlots;
 pub(crate) use levels::Scheme;
 pub use options::{FigureOptions, Plot};
 pub use overview::Overview;
-pub use poisson::agreement;
+
+pub(crate) use cohort::Cohort;
+use genes::GeneList;
 use pooled::Pooled;
-pub(crate) use samples::Cohort;
 pub use selection::overlap;
-pub use sets::set_along_ranking;
+
 pub(crate) use usage::SharePlots;
 
 use std::sync::Arc;
@@ -38,7 +40,7 @@ use crate::analysis::gene_sets::{Genes, SetTest};
 use crate::base::error::refuse;
 use crate::base::pick;
 use crate::study::genes::names;
-use crate::{Comparison, Result, Table, Texts};
+use crate::{Comparison, Result, Table};
 
 /// A comparison, ready to be drawn.
 ///
@@ -53,13 +55,12 @@ use crate::{Comparison, Result, Table, Texts};
 pub struct Plots<'a> {
     pub(super) result: &'a Comparison,
     pub(super) options: &'a FigureOptions,
-    /// The rows of the tested genes, strongest first.
-    pub(super) ranking: Vec<usize>,
+    pub(super) genes: GeneList<'a>,
     pub(super) sets: Option<&'a SetTest>,
     pub(super) cohort: Cohort<'a>,
     /// The model's curves over the design's number, if it has one.
     curves: Option<Curves<'a>>,
-    gene_names: Option<&'a Texts>,
+
     lengths: Option<&'a Table>,
 }
 
@@ -80,16 +81,8 @@ impl<'a> Plots<'a> {
         let plots = SamplePlots::following(&study.sheet, &[result], None, scheme);
         let curves = plots.number.as_ref().and_then(|(column, _)| result.curves(column));
         let cohort = Cohort::new(study, &result.sizes, ranking.clone(), plots, options);
-        Ok(Self {
-            result,
-            options,
-            ranking,
-            sets: None,
-            cohort,
-            curves,
-            gene_names: names(&result.table),
-            lengths: None,
-        })
+        let genes = GeneList { ids: &study.counts.genes, names: names(&result.table), ranking };
+        Ok(Self { result, options, genes, sets: None, cohort, curves, lengths: None })
     }
 
     /// Adds a table of gene ids and their lengths, for the plot of bias.
@@ -119,7 +112,7 @@ impl<'a> Plots<'a> {
                 self.cohort.draw(plot, self.options.color_by.as_deref())
             }
             Plot::Heatmap => self.heatmap(),
-            Plot::Gene => self.genes(&self.options.plot_genes),
+            Plot::Gene => self.gene_panels(&self.options.plot_genes),
             Plot::GeneSets => self.gene_sets(),
             Plot::GeneSet => self.gene_set(self.options.plot_sets.first().map(String::as_str)),
             Plot::Dispersion => self.dispersion(),
@@ -135,10 +128,8 @@ impl<'a> Plots<'a> {
     }
 
     fn has(&self, name: &str) -> bool {
-        self.result
-            .table
-            .numbers(name)
-            .is_some_and(|values| self.ranking.iter().any(|&row| !values[row].is_nan()))
+        let is_known = |values: &[f64]| self.genes.ranking.iter().any(|&row| !values[row].is_nan());
+        self.result.table.numbers(name).is_some_and(is_known)
     }
 
     /// A column that only some methods give, and what it needs.
@@ -149,6 +140,11 @@ impl<'a> Plots<'a> {
     fn lacks<T>(&self, needs: &str) -> Result<T> {
         refuse!("this {} result has no such plot: it needs {needs}", self.result.summary.method)
     }
+}
+
+/// The places 0, 1, 2 and so on of so many names along an axis.
+fn places(count: usize) -> Vec<f64> {
+    (0..count).map(|place| place as f64).collect()
 }
 
 /// Subtracts the mean, and gives the sum of squares that is left.

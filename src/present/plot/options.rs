@@ -5,14 +5,15 @@ use serde::Deserialize;
 use crate::Result;
 use crate::base::choice;
 use crate::base::error::misuse;
-use crate::base::option::OptionName;
+use crate::base::option;
 use crate::present::figure::{BLUE, Color, Format, PALETTE, Paper, RED};
 
-pub(super) const MOST_HEATMAP_GENES: usize = 1000;
+const MOST_HEATMAP_GENES: usize = 1000;
 const MOST_LABELS: usize = 100;
 
 choice! {
     /// A plot of one comparison, or of many together.
+    #[derive(Hash)]
     Plot {
         /// Evidence against fold change
         Volcano = "volcano",
@@ -135,28 +136,22 @@ impl FigureOptions {
     pub fn check(&self) -> Result<()> {
         let count = |value: Option<usize>| value.map(|value| value as f64);
         let limits = [
-            ("FIGURE_WIDTH", self.figure_width, 40.0, 400.0, " millimetres"),
-            ("FIGURE_HEIGHT", self.figure_height, 30.0, 600.0, " millimetres"),
-            ("FONT_SIZE", self.font_size, 4.0, 24.0, " points"),
-            ("FIGURE_FDR", self.figure_fdr, 0.0, 1.0, ""),
-            ("FIGURE_LFC", self.figure_lfc, 0.0, 100.0, ""),
-            ("LABEL_TOP", count(self.label_top), 0.0, MOST_LABELS as f64, ""),
+            (option::FIGURE_WIDTH, self.figure_width, 40.0, 400.0, " millimetres"),
+            (option::FIGURE_HEIGHT, self.figure_height, 30.0, 600.0, " millimetres"),
+            (option::FONT_SIZE, self.font_size, 4.0, 24.0, " points"),
+            (option::FIGURE_FDR, self.figure_fdr, 0.0, 1.0, ""),
+            (option::FIGURE_LFC, self.figure_lfc, 0.0, 100.0, ""),
+            (option::LABEL_TOP, count(self.label_top), 0.0, MOST_LABELS as f64, ""),
         ];
         for (name, value, low, high, unit) in limits {
             if let Some(value) = value.filter(|value| !(low..=high).contains(value)) {
-                let option = OptionName(name);
-                misuse!(
-                    about(option),
-                    "{option} must lie between {low} and {high}{unit}, not {value}"
-                );
+                misuse!(about(name), "{name} must lie between {low} and {high}{unit}, not {value}");
             }
         }
         let Paper { width, font_size, .. } = self.paper();
-        if width < 5.0 * font_size {
-            misuse!(
-                "text of {font_size} points needs a figure at least {} mm wide",
-                5.0 * font_size
-            );
+        let least_width = 5.0 * font_size;
+        if width < least_width {
+            misuse!("text of {font_size} points needs a figure at least {least_width} mm wide");
         }
         if self.label_genes.len() > MOST_LABELS {
             misuse!("a plot can name up to {MOST_LABELS} genes, not {}", self.label_genes.len());
@@ -186,21 +181,15 @@ impl FigureOptions {
         match &self.colors[..] {
             [] => Ok([BLUE, RED]),
             [down, up] => Ok([down.parse()?, up.parse()?]),
-            _ => {
-                let option = OptionName("COLORS");
-                misuse!(about(option), "{option} takes two colours, for genes that go down and up")
-            }
+            _ => misuse!([COLORS], "{COLORS} takes two colours, for genes that go down and up"),
         }
     }
 
     /// The user's colours for groups, then ours.
     pub(super) fn palette(&self) -> Result<Vec<Color>> {
-        let own: Vec<Color> =
-            self.group_colors.iter().map(|name| name.parse()).collect::<Result<_>>()?;
-        Ok(own
-            .iter()
-            .copied()
-            .chain(PALETTE.into_iter().filter(|color| !own.contains(color)))
-            .collect())
+        let chosen =
+            self.group_colors.iter().map(|name| name.parse()).collect::<Result<Vec<_>>>()?;
+        let others = PALETTE.into_iter().filter(|color| !chosen.contains(color));
+        Ok(chosen.iter().copied().chain(others).collect())
     }
 }

@@ -11,7 +11,7 @@ use crate::base::error::{quoted, refuse};
 use crate::base::pick;
 use crate::base::runtime::Progress;
 use crate::present::figure::Figure;
-use crate::present::report::Analysis;
+use crate::present::{Analysis, distinct};
 
 /// Of a screen's many levels, plots of samples pick out so many.
 const MOST_PICKED_OUT: usize = 7;
@@ -32,14 +32,14 @@ impl<'a> Overview<'a> {
     pub fn new(analysis: &'a Analysis<'a>, options: &'a FigureOptions) -> Result<Self> {
         options.check()?;
         let panel = analysis.panel()?;
-        let find = |name: &String| match panel.names.iter().position(|own| own == name.trim()) {
+        let find = |name: &String| match panel.names.iter().position(|known| known == name.trim()) {
             Some(index) => Ok(index),
             None => {
                 refuse!("no comparison is named '{name}'; choose from {}", quoted(&panel.names))
             }
         };
         let chosen: Vec<_> = options.plot_comparisons.iter().map(find).collect::<Result<_>>()?;
-        let chosen = pick(&chosen, &crate::base::group(&chosen).0);
+        let chosen = distinct(&chosen);
         let scheme = analysis.scheme(options)?;
         Ok(Self { analysis, panel, options, scheme, chosen, pooled: OnceLock::new() })
     }
@@ -61,10 +61,11 @@ impl<'a> Overview<'a> {
     /// The counts of these genes in all the samples, or else of the strongest.
     pub(crate) fn courses(&self, genes: &[String]) -> Result<Figure> {
         let index = self.leading(1, Vec::from_iter(0..self.panel.results.len()))[0];
-        let own = Plots::with_scheme(self.panel.results[index], self.options, self.scheme.clone())?;
+        let list =
+            Plots::with_scheme(self.panel.results[index], self.options, self.scheme.clone())?.genes;
         let cohort = self.cohort()?;
-        let course = |row| cohort.gene(own.label(row), self.panel.gene(index, row), Vec::new());
-        Ok(stacked(own.wanted(genes)?.into_iter().map(course).collect()))
+        let course = |row| cohort.gene(list.label(row), self.panel.gene(index, row), Vec::new());
+        Ok(stacked(list.wanted(genes)?.into_iter().map(course).collect()))
     }
 
     /// The comparisons `among` these that the user chose, or else up to `most` that call most genes.

@@ -2,13 +2,14 @@
 
 use std::collections::HashMap;
 
-use super::Overview;
 use super::groups::LONGEST_NAME;
+use super::{Overview, places};
 use crate::Result;
 use crate::analysis::batch::{Pattern, Patterns};
 use crate::analysis::gene_sets::SetTest;
 use crate::base::error::refuse;
 use crate::base::{group, pick};
+use crate::present::distinct;
 use crate::present::figure::{Axis, Figure, INK, Mark, Ramp, abridge, extent, shorten, thousands};
 use crate::study::Arrangement;
 
@@ -34,7 +35,8 @@ struct Steps {
 impl Overview<'_> {
     /// Each pattern's profile, in a panel of its own.
     pub(super) fn patterns(&self) -> Result<Figure> {
-        let Some(found) = self.analysis.patterns().filter(|own| !own.patterns.is_empty()) else {
+        let Some(found) = self.analysis.patterns().filter(|found| !found.patterns.is_empty())
+        else {
             self.panel.needed_patterns()?;
             refuse!("no gene is called, so there are no patterns");
         };
@@ -42,14 +44,14 @@ impl Overview<'_> {
         let along = |values: &[f64]| {
             Vec::from_iter(axes.iter().map(|axis| axis.map_or(0.0, |at| values[at])))
         };
-        let places = Vec::from_iter((0..names.len()).map(|place| place as f64));
+        let places = places(names.len());
         let [down, up] = self.options.direction_colors()?;
         let axis = Axis::linear(title)
             .range(-0.5, names.len() as f64 - 0.5)
             .ticks(places.iter().copied().zip(abridge(&names, LONGEST_NAME)));
         let panel = |(index, pattern): (usize, &Pattern)| {
             let [low, middle, high] =
-                [&pattern.low, &pattern.profile, &pattern.high].map(|own| along(own));
+                [&pattern.low, &pattern.profile, &pattern.high].map(|values| along(values));
             let marks = if is_series {
                 let (least, most) = extent(middle.iter().copied());
                 let color = if most > -least { up } else { down };
@@ -74,7 +76,8 @@ impl Overview<'_> {
             let mut heading =
                 format!("Pattern {}, {} genes", index + 1, thousands(pattern.genes.len()));
             if let Some(pathway) = self.analysis.pattern_pathways(index).first() {
-                heading += &format!(": {pathway}");
+                // A heading has one line, in which the prefix would crowd out the name.
+                heading += &format!(": {}", pathway.trim_start_matches("HALLMARK_"));
             }
             Figure::new(heading, "")
                 .axes(axis.clone(), Axis::linear("log2 FC").covering([0.0, 0.0]))
@@ -85,26 +88,25 @@ impl Overview<'_> {
         let mut figure =
             Figure::headed(found.patterns.iter().enumerate().map(panel).collect(), 5.0);
         figure.title = "Patterns of response".to_owned();
+        let sets = if self.analysis.pattern_sets.is_empty() {
+            ""
+        } else {
+            ", with any gene set that is enriched most"
+        };
         figure.caption = format!(
             "The called genes, grouped by the shape of their shrunken fold changes. Each panel has its own scale, and \
-             shows the median and the middle half of its genes{}.",
-            if self.analysis.pattern_sets.is_empty() {
-                ""
-            } else {
-                ", with any gene set that is enriched most"
-            }
+             shows the median and the middle half of its genes{sets}."
         );
         let (shown, mut notes) = (axes.iter().flatten().count(), Vec::new());
         if let Some(at) = axes.iter().position(Option::is_none) {
             notes.push(format!("Measured from {}", names[at]));
         }
-        if shown < found.axes.len() {
-            notes.push(format!(
-                "The {shown} of {} comparisons in which they change most",
-                found.axes.len()
-            ));
+        let all = found.axes.len();
+        if shown < all {
+            notes.push(format!("The {shown} of {all} comparisons in which they change most"));
         }
-        let genes = Vec::from_iter(found.patterns.iter().flat_map(|own| own.genes.iter().copied()));
+        let genes =
+            Vec::from_iter(found.patterns.iter().flat_map(|pattern| pattern.genes.iter().copied()));
         let lacks_many = |index: usize| {
             let changes = self.panel.numbers(index, "log2FoldChange");
             let untested = genes.iter().filter(|&&gene| changes[gene].is_nan()).count();
@@ -121,11 +123,11 @@ impl Overview<'_> {
     /// The axes of the patterns. In a series, the level that they are measured from takes its place among them.
     fn steps(&self, found: &Patterns) -> Steps {
         let (results, keys) =
-            (&self.panel.results, self.analysis.batch.map_or(&[][..], |own| &own.keys));
+            (&self.panel.results, self.analysis.batch.map_or(&[][..], |batch| &batch.keys));
         let first = &results[0].summary.comparison;
         let is_each_target = results.iter().zip(&self.panel.names).all(|(result, name)| {
-            let own = &result.summary.comparison;
-            own.target.as_ref() == Some(name) && own.reference == first.reference
+            let asked = &result.summary.comparison;
+            asked.target.as_ref() == Some(name) && asked.reference == first.reference
         });
         let (column, baseline) = match (keys, &first.tested_columns[..]) {
             (_, [column]) if is_each_target => (column.as_str(), first.reference.as_ref()),
@@ -139,10 +141,10 @@ impl Overview<'_> {
                         group(cells).0.len() == found.axes.len() + 1 && group(&others).0.len() == 1;
                     is_one.then(|| others[0])
                 };
-                let own = columns
+                let term = columns
                     .iter()
                     .find_map(|column| Some((column.as_str(), Some(lacking(column)?))));
-                own.unwrap_or_default()
+                term.unwrap_or_default()
             }
             ([key], _) if key != "contrast" && found.axes == self.panel.names => {
                 (key.as_str(), None)
@@ -157,7 +159,7 @@ impl Overview<'_> {
         let is_joint = results.len() == 1 && order.levels.len() <= MOST_COLUMNS;
         if (is_series || is_joint) && !column.is_empty() {
             let axes =
-                order.levels.iter().map(|name| found.axes.iter().position(|own| own == name));
+                order.levels.iter().map(|name| found.axes.iter().position(|axis| axis == name));
             return Steps { axes: axes.collect(), names: order.levels, title, is_series };
         }
         // Each pattern in turn adds the axis on which it changes most.
@@ -168,12 +170,8 @@ impl Overview<'_> {
         };
         let mut axes = in_turns(Vec::from_iter(found.patterns.iter().map(strongest)), MOST_COLUMNS);
         axes.sort_unstable();
-        Steps {
-            names: pick(&found.axes, &axes),
-            axes: axes.into_iter().map(Some).collect(),
-            title,
-            is_series,
-        }
+        let names = pick(&found.axes, &axes);
+        Steps { names, axes: axes.into_iter().map(Some).collect(), title, is_series }
     }
 
     /// The strongest gene sets of each comparison, across all of them.
@@ -196,10 +194,8 @@ impl Overview<'_> {
             let cell = |(test, rows): (&&SetTest, &HashMap<&str, usize>)| {
                 let Some(&row) = rows.get(name) else { return (f64::NAN, false) };
                 let sign = if test.direction(row) == "down" { 1.0 } else { -1.0 };
-                (
-                    sign * test.numbers("pvalue")[row].max(f64::MIN_POSITIVE).log10(),
-                    test.calls()[row],
-                )
+                let p_value = test.numbers("pvalue")[row].max(f64::MIN_POSITIVE);
+                (sign * p_value.log10(), test.calls()[row])
             };
             Vec::from_iter(tests.iter().zip(&places).map(cell))
         };
@@ -244,5 +240,5 @@ fn in_turns<T: Clone + Eq + std::hash::Hash>(lists: Vec<Vec<T>>, most: usize) ->
     let turns =
         (0..most).flat_map(|turn| lists.iter().filter_map(move |list| list.get(turn).cloned()));
     let all = Vec::from_iter(turns);
-    pick(&all, &group(&all).0).into_iter().take(most).collect()
+    distinct(&all).into_iter().take(most).collect()
 }

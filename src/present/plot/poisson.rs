@@ -20,13 +20,13 @@ impl Plots<'_> {
         };
         let differences = self.result.numbers("difference");
         let (mut sides, mut cutoffs, mut ticks) = (Vec::new(), Vec::new(), Vec::new());
-        for (own, sign) in [(&fits.down, -1.0), (&fits.up, 1.0)] {
-            let Some(fit) = &own.fit else { continue };
+        for (record, sign) in [(&fits.down, -1.0), (&fits.up, 1.0)] {
+            let Some(fit) = &record.fit else { continue };
             let (mean, size) = (fit.mean, fit.size);
             let sizes =
                 differences.iter().map(|difference| sign * difference).filter(|&size| size >= 1.0);
             let side = Side::new(sizes, sign);
-            cutoffs.extend(own.cutoff.map(|cutoff| Mark::rule_at_x(place(sign * cutoff))));
+            cutoffs.extend(record.cutoff.map(|cutoff| Mark::rule_at_x(place(sign * cutoff))));
             let decades = (side.genes.len() as f64 * LOG10_2).ceil() as i32;
             let step = if decades > 6 { 2 } else { 1 };
             ticks.extend((1..decades).step_by(step).map(|power| sign * 10f64.powi(power)));
@@ -93,45 +93,50 @@ impl Side {
     }
 }
 
-/// The share of genes whose replicates agree under each normalisation, with all replicates, at the strictest level.
-pub fn agreement(replicates: &Replicates) -> Figure {
-    const COLUMNS: &str = "the table of agreement has these columns";
-    let table = &replicates.agreement;
-    let [conditions, normalizations, tests] =
-        ["condition", "normalization", "test"].map(|name| table.text(name).expect(COLUMNS));
-    let [levels, shares] = ["level", "share"].map(|name| table.numbers(name).expect(COLUMNS));
-    let Some(Column::Integer(numbers)) = table.column("replicates") else {
-        unreachable!("{COLUMNS}")
-    };
-    let level = extent(levels.iter().copied()).0;
-    let rows: Vec<_> =
-        (0..table.height()).filter(|&row| levels[row] == level && tests[row] == tests[0]).collect();
-    let mut names = Vec::new();
-    let mut bars = Vec::new();
-    let groups: Vec<_> = rows.chunk_by(|&a, &b| conditions[a] == conditions[b]).collect();
-    let width = 0.8 / groups.len() as f64;
-    for (index, own) in groups.iter().enumerate() {
-        let most = own.iter().map(|&row| numbers[row]).max().unwrap_or_default();
-        let own: Vec<_> = own.iter().copied().filter(|&row| numbers[row] == most).collect();
-        names = own.iter().map(|&row| normalizations[row].to_owned()).collect();
-        let places = (0..own.len()).map(|place| place as f64 - 0.4 + width * (index as f64 + 0.5));
-        let name = format!("{} ({most} replicates)", shorten(&conditions[own[0]], LONGEST_NAME));
-        let mark = Mark::bars(places.collect(), crate::base::pick(shares, &own))
-            .size(width)
-            .hover(names.clone());
-        bars.push(mark.name(name).color(PALETTE[index % PALETTE.len()]));
-    }
-    let caption = format!(
-        "Genes with reads whose replicates pass the {} test at the {}% level. Under counting noise alone, the \
+impl Replicates {
+    /// The share of genes whose replicates agree under each normalisation, with all replicates, at the strictest level.
+    pub fn plot(&self) -> Figure {
+        const COLUMNS: &str = "the table of agreement has these columns";
+        let table = &self.agreement;
+        let [conditions, normalizations, tests] =
+            ["condition", "normalization", "test"].map(|name| table.text(name).expect(COLUMNS));
+        let [levels, shares] = ["level", "share"].map(|name| table.numbers(name).expect(COLUMNS));
+        let Some(Column::Integer(numbers)) = table.column("replicates") else {
+            unreachable!("{COLUMNS}")
+        };
+        let level = extent(levels.iter().copied()).0;
+        let rows: Vec<_> = (0..table.height())
+            .filter(|&row| levels[row] == level && tests[row] == tests[0])
+            .collect();
+        let mut names = Vec::new();
+        let mut bars = Vec::new();
+        let groups: Vec<_> = rows.chunk_by(|&a, &b| conditions[a] == conditions[b]).collect();
+        let width = 0.8 / groups.len() as f64;
+        for (index, rows) in groups.iter().enumerate() {
+            let most = rows.iter().map(|&row| numbers[row]).max().unwrap_or_default();
+            let rows: Vec<_> = rows.iter().copied().filter(|&row| numbers[row] == most).collect();
+            names = rows.iter().map(|&row| normalizations[row].to_owned()).collect();
+            let places =
+                (0..rows.len()).map(|place| place as f64 - 0.4 + width * (index as f64 + 0.5));
+            let name =
+                format!("{} ({most} replicates)", shorten(&conditions[rows[0]], LONGEST_NAME));
+            let mark = Mark::bars(places.collect(), crate::base::pick(shares, &rows))
+                .size(width)
+                .hover(names.clone());
+            bars.push(mark.name(name).color(PALETTE[index % PALETTE.len()]));
+        }
+        let caption = format!(
+            "Genes with reads whose replicates pass the {} test at the {}% level. Under counting noise alone, the \
          bars reach the dotted line.",
-        &tests[0],
-        100.0 * level
-    );
-    Figure::new("Agreement of replicates", caption)
-        .axes(
-            Axis::linear("Normalisation").ticks((0..).map(f64::from).zip(names)),
-            Axis::share("Share of genes that agree"),
-        )
-        .marks(bars)
-        .mark(Mark::rule_at_y(1.0 - level))
+            &tests[0],
+            100.0 * level
+        );
+        Figure::new("Agreement of replicates", caption)
+            .axes(
+                Axis::linear("Normalisation").ticks((0..).map(f64::from).zip(names)),
+                Axis::share("Share of genes that agree"),
+            )
+            .marks(bars)
+            .mark(Mark::rule_at_y(1.0 - level))
+    }
 }

@@ -25,7 +25,7 @@ impl Pooled {
     pub fn new(panel: &Panel, by: Option<&str>, progress: &Progress) -> Result<Self> {
         let (results, mut is_tested) = (&panel.results, vec![false; panel.genes.len()]);
         for changes in (0..results.len()).map(|index| panel.numbers(index, "log2FoldChange")) {
-            is_tested.iter_mut().zip(&*changes).for_each(|(any, own)| *any |= !own.is_nan());
+            is_tested.iter_mut().zip(&*changes).for_each(|(any, change)| *any |= !change.is_nan());
         }
         let rows = Vec::from_iter((0..is_tested.len()).filter(|&gene| is_tested[gene]));
 
@@ -34,22 +34,21 @@ impl Pooled {
         let names = |index: usize| &results[index].study.counts.samples;
         let mut sources = Vec::from_iter(0..results.len());
         sources.dedup_by_key(|&mut index| (within(index), names(index)));
-        let all =
-            sources.iter().flat_map(|&index| (0..names(index).len()).map(move |own| (index, own)));
+        let all = sources
+            .iter()
+            .flat_map(|&index| (0..names(index).len()).map(move |sample| (index, sample)));
         let all = Vec::from_iter(all);
-        let samples = pick(
-            &all,
-            &group(all.iter().map(|&(index, own)| (within(index), &names(index)[own]))).0,
-        );
+        let keys = all.iter().map(|&(index, sample)| (within(index), &names(index)[sample]));
+        let samples = pick(&all, &group(keys).0);
         if let (Some(&whole), None) =
-            (sources.iter().find(|&&own| names(own).len() == samples.len()), by)
+            (sources.iter().find(|&&index| names(index).len() == samples.len()), by)
         {
             let (study, sizes) = (results[whole].study.clone(), results[whole].sizes.clone());
             return Ok(Self { study, sizes, rows, is_rescaled: false });
         }
 
         let mut labels =
-            Vec::from_iter(samples.iter().map(|&(index, own)| names(index)[own].clone()));
+            Vec::from_iter(samples.iter().map(|&(index, sample)| names(index)[sample].clone()));
         if group(&labels).0.len() < labels.len() {
             for (label, &(index, _)) in labels.iter_mut().zip(&samples) {
                 *label = format!("{}, {label}", within(index));
@@ -59,17 +58,15 @@ impl Pooled {
         let groups = by.map(|by| (by.to_owned(), groups.collect()));
         let column = |name: &str| {
             let mut cells = Vec::new();
-            for own in samples.chunk_by(|a, b| a.0 == b.0) {
-                let all = results[own[0].0].study.sheet.column(name).ok()?;
-                cells.extend(own.iter().map(|&(_, sample)| all[sample].clone()));
+            for run in samples.chunk_by(|a, b| a.0 == b.0) {
+                let all = results[run[0].0].study.sheet.column(name).ok()?;
+                cells.extend(run.iter().map(|&(_, sample)| all[sample].clone()));
             }
             Some((name.to_owned(), cells))
         };
         let others = results[0].study.sheet.names().filter(|&name| Some(name) != by);
-        let sheet = Sheet::new(
-            labels.clone(),
-            groups.into_iter().chain(others.filter_map(column)).collect(),
-        );
+        let columns = groups.into_iter().chain(others.filter_map(column));
+        let sheet = Sheet::new(labels.clone(), columns.collect());
 
         let mut own_rows = vec![Vec::new(); results.len()];
         for &index in &sources {

@@ -1,20 +1,13 @@
 //! Plots that show whether the samples are sound.
 
-use rayon::prelude::*;
-
-use super::groups::{Group, LONGEST_NAME, MANY, SamplePlots, in_order, thinned, with_places};
+use super::Plots;
+use super::groups::{Group, LONGEST_NAME, MANY, SamplePlots, in_order, with_places};
 use super::levels::Levels;
-use super::{FigureOptions, Plot, Plots};
 use crate::base::pick;
-use crate::math::lanes::ln_in_place;
-use crate::math::order::quantile;
 use crate::math::pca::{components, most_variable};
-use crate::model::normalize::Sizes;
-use crate::model::transform::{Adjustment, vst};
 use crate::present::figure::{
     Axis, Figure, GREY, INK, Mark, Ramp, Symbol, abridge, extent, thousands,
 };
-use crate::study::Study;
 use crate::{Matrix, Result};
 
 const PCA_GENES: usize = 500;
@@ -39,14 +32,16 @@ impl SamplePlots<'_> {
             self.covariates.iter().filter(|(_, is_number)| !is_number && color.is_none());
         factors.extend(covariates.flat_map(|(column, _)| self.levels(column)));
         let coloured = Vec::from_iter(factors.first().filter(|_| number.is_none()).cloned());
-        let shaped =
-            factors.into_iter().skip(coloured.len()).find(|own| own.len() <= Symbol::ALL.len());
+        let shaped = factors
+            .into_iter()
+            .skip(coloured.len())
+            .find(|levels| levels.len() <= Symbol::ALL.len());
         let mut groups =
             self.groups_of(&[coloured.clone(), Vec::from_iter(shaped.clone())].concat());
         for (index, group) in groups.iter_mut().enumerate() {
-            group.symbol = Symbol::nth(
-                shaped.as_ref().map_or(index, |own| own.factor.codes[group.samples[0]]),
-            );
+            let shape =
+                shaped.as_ref().map_or(index, |levels| levels.factor.codes[group.samples[0]]);
+            group.symbol = Symbol::nth(shape);
         }
         // The samples that are not compared lie underneath.
         groups.sort_by_key(|group| group.color != GREY);
@@ -58,10 +53,8 @@ impl SamplePlots<'_> {
         };
         let points = |(index, group): (usize, &Group)| match &number {
             Some((column, numbers)) => {
-                let ramp = Ramp::sequential(
-                    if index == 0 { column } else { "" },
-                    extent(numbers.iter().copied()),
-                );
+                let title = if index == 0 { column } else { "" };
+                let ramp = Ramp::sequential(title, extent(numbers.iter().copied()));
                 self.points(group, x, y).color(INK).shades(pick(numbers, &group.samples), ramp)
             }
             None => self.points(group, x, y),
@@ -74,10 +67,9 @@ impl SamplePlots<'_> {
             thousands(genes.len())
         );
         // More lines, or longer ones, would make a web.
-        let is_pairs = self
-            .subjects
-            .as_ref()
-            .is_some_and(|own| own.levels.len() <= MOST_PAIRS && x.len() <= 2 * own.levels.len());
+        let is_pairs = self.subjects.as_ref().is_some_and(|subjects| {
+            subjects.levels.len() <= MOST_PAIRS && x.len() <= 2 * subjects.levels.len()
+        });
         let lines = self.pair_lines(&[in_order(&self.groups())], x, y).filter(|_| is_pairs);
         Ok(Figure::new("Principal components", caption)
             .axes(axis(0), axis(1))
@@ -91,12 +83,12 @@ impl SamplePlots<'_> {
     pub fn bars(&self, title: &str, caption: &str, y: Axis, values: &[f64]) -> Figure {
         let groups = self.groups();
         let bars = |(group, places): (&Group, Vec<f64>)| {
-            let own = places.into_iter().zip(pick(values, &group.samples));
-            let (places, own) = own.filter(|(_, value)| !value.is_nan()).unzip();
+            let heights = places.into_iter().zip(pick(values, &group.samples));
+            let (places, heights) = heights.filter(|(_, value)| !value.is_nan()).unzip();
             let mark = if values.len() > MANY {
-                Mark::points(places, own).size(4.0)
+                Mark::points(places, heights).size(4.0)
             } else {
-                Mark::bars(places, own)
+                Mark::bars(places, heights)
             };
             mark.name(&group.name).under(&group.heading).color(group.color)
         };
@@ -119,103 +111,8 @@ impl SamplePlots<'_> {
     }
 
     pub(super) fn levels(&self, column: &str) -> Result<Levels> {
-        let own = self.factors.iter().find(|levels| levels.column == column);
-        own.map_or_else(|| self.scheme.levels(self.sheet, column), |levels| Ok(levels.clone()))
-    }
-}
-
-/// Samples with their counts and sizes.
-pub(crate) struct Cohort<'a> {
-    pub study: &'a Study,
-    pub sizes: &'a Sizes,
-    /// The genes that plots of samples use.
-    pub(super) rows: Vec<usize>,
-    pub plots: SamplePlots<'a>,
-    /// What plots of genes take out, and the columns that it comes from.
-    pub(super) adjustment: Adjustment,
-    pub(super) removed: Vec<String>,
-    /// Whether lines join each individual's samples there.
-    pub(super) draws_subjects: bool,
-}
-
-impl<'a> Cohort<'a> {
-    pub(super) fn new(
-        study: &'a Study,
-        sizes: &'a Sizes,
-        rows: Vec<usize>,
-        plots: SamplePlots<'a>,
-        options: &FigureOptions,
-    ) -> Self {
-        let (adjustment, removed) =
-            if options.keep_covariates { Default::default() } else { plots.adjustment() };
-        Self { study, sizes, rows, plots, adjustment, removed, draws_subjects: true }
-    }
-
-    /// A plot of genes that says what was taken out.
-    pub(super) fn noting_adjustment(&self, figure: Figure) -> Figure {
-        match &self.removed[..] {
-            [] => figure,
-            [only] => figure.note(format!("With the effect of {only} taken out")),
-            [most @ .., last] => {
-                figure.note(format!("With the effects of {} and {last} taken out", most.join(", ")))
-            }
-        }
-    }
-
-    /// The plots of samples, in the order of a report.
-    pub const PLOTS: [Plot; 4] = [Plot::Pca, Plot::Correlations, Plot::LibrarySizes, Plot::Boxes];
-
-    /// Draws one of [`Self::PLOTS`].
-    pub fn draw(&self, plot: Plot, color: Option<&str>) -> Result<Figure> {
-        let values = || vst(&self.study.counts.values, self.sizes, &self.rows);
-        match plot {
-            Plot::Pca => self.plots.pca(&values()?, color, &[]),
-            Plot::Correlations => self.plots.correlations(&values()?),
-            Plot::LibrarySizes => Ok(self.library_sizes()),
-            _ => Ok(self.boxes()),
-        }
-    }
-
-    fn library_sizes(&self) -> Figure {
-        let (reads, samples) =
-            (self.study.counts.values.column_sums(), in_order(&self.plots.groups()));
-        let places = (0..samples.len()).map(|place| place as f64).collect();
-        let effective = Mark::points(places, pick(self.sizes.effective(), &samples));
-        let caption = "In colour are the reads counted. Black points are the sizes that the model uses, after normalisation.";
-        self.plots.bars("Library sizes", caption, Axis::linear("Reads").with_zero(), &reads).mark(
-            effective.name("effective size").size(if samples.len() > MANY { 2.0 } else { 5.0 }),
-        )
-    }
-
-    fn boxes(&self) -> Figure {
-        let (groups, counts, mean) =
-            (thinned(self.plots.groups(), MANY), &self.study.counts.values, self.sizes.mean());
-        let boxes = |normalised: bool| {
-            let five_numbers = move |&sample: &usize| {
-                let scale = |row| if normalised { mean / self.sizes.row(row)[sample] } else { 1.0 };
-                let mut logs: Vec<_> = self
-                    .rows
-                    .iter()
-                    .map(|&row| counts.row(row)[sample] * scale(row) + 1.0)
-                    .collect();
-                ln_in_place(&mut logs);
-                [0.05, 0.25, 0.5, 0.75, 0.95]
-                    .map(|share| quantile(&logs, share) * std::f64::consts::LOG2_E)
-            };
-            with_places(&groups).map(move |(group, places)| {
-                Mark::boxes(places, group.samples.par_iter().map(five_numbers).collect())
-                    .name(&group.name)
-                    .under(&group.heading)
-                    .color(group.color)
-            })
-        };
-        let caption = "log2(count + 1) of the tested genes: median, quartiles, and 5th to 95th percentile. After \
-                       normalisation the medians should be about level.";
-        Figure::new("Before and after normalisation", caption)
-            .axes(self.plots.axis(&in_order(&groups)), Axis::linear("After, log2"))
-            .lines(8.0)
-            .above(Axis::linear("Before, log2"), 8.0, boxes(false))
-            .marks(boxes(true))
+        let known = self.factors.iter().find(|levels| levels.column == column);
+        known.map_or_else(|| self.scheme.levels(self.sheet, column), |levels| Ok(levels.clone()))
     }
 }
 
@@ -227,12 +124,12 @@ impl Plots<'_> {
         };
         let record = &self.result.summary.fit;
         let found = record.nb().and_then(|record| record.hidden_variation.found.as_ref());
-        let named = found.into_iter().flat_map(|found| &found.matches).map(|own| {
+        let named = found.into_iter().flat_map(|found| &found.matches).map(|matched| {
             format!(
                 " Factor {} follows the sheet's column '{}', which explains {:.0}% of it.",
-                own.factor,
-                own.column,
-                100.0 * own.r_squared
+                matched.factor,
+                matched.column,
+                100.0 * matched.r_squared
             )
         });
         let caption = &format!(
@@ -241,10 +138,7 @@ impl Plots<'_> {
             named.collect::<String>()
         );
         let axis = Axis::linear("Score on the first hidden factor");
-        Ok(self
-            .cohort
-            .plots
-            .bars("Hidden variation", caption, axis, scores)
-            .mark(Mark::rule_at_y(0.0)))
+        let figure = self.cohort.plots.bars("Hidden variation", caption, axis, scores);
+        Ok(figure.mark(Mark::rule_at_y(0.0)))
     }
 }

@@ -36,7 +36,7 @@ impl Plots<'_> {
 
     fn deciles(&self, name: &str, color: Color, values: &[f64]) -> Mark {
         // In input order, because ties in order of evidence would make a trend of their own.
-        let mut tested = self.ranking.clone();
+        let mut tested = self.genes.ranking.clone();
         tested.sort_unstable();
         let rows: Vec<_> =
             ascending(&pick(values, &tested)).iter().map(|&gene| tested[gene]).collect();
@@ -118,14 +118,14 @@ fn default_names(results: [&Comparison; 2]) -> [String; 2] {
 }
 
 /// Two rings in a panel whose heights run from 0 to 1.
-fn venn(names: &[String; 2], own: usize, shared: usize) -> [Mark; 3] {
+fn venn(names: &[String; 2], apart: usize, shared: usize) -> [Mark; 3] {
     let ring = |centre: f64, color| {
         let turns = (0..=72).map(|step| (f64::from(step) * std::f64::consts::TAU / 72.0).sin_cos());
         let (x, y) = turns.map(|(sin, cos)| (centre + cos, 0.5 + 0.33 * sin)).unzip();
         Mark::area(x, y).color(color)
     };
     let [first, second] = names.each_ref().map(|name| shorten(name, LONGEST_NAME));
-    let words = vec![thousands(shared), thousands(own), first, thousands(own), second];
+    let words = vec![thousands(shared), thousands(apart), first, thousands(apart), second];
     let words =
         Mark::words(vec![0.0, -1.0, -0.55, 1.0, 0.55], vec![0.5, 0.5, 0.9, 0.5, 0.1], words);
     [ring(-0.55, BLUE), ring(0.55, RED), words]

@@ -1,15 +1,15 @@
 //! The shares of one gene's transcripts in each sample.
 
-use super::FigureOptions;
 use super::groups::{LONGEST_NAME, SamplePlots, in_order};
+use super::{FigureOptions, GeneList};
 use crate::analysis::transcripts::Shares;
 use crate::analysis::usage::{GENES, TRANSCRIPTS};
-use crate::base::error::{quoted, refuse};
+
 use crate::math::order::ascending;
 use crate::present::figure::{Axis, Figure, GREY, Mark, abridge};
-use crate::study::genes::{label, names};
-use crate::study::unversioned;
-use crate::{Comparison, Result, Table};
+use crate::study::genes::names;
+
+use crate::{Comparison, Result};
 
 /// A gene with more transcripts shows the called ones, and then the commonest.
 const MOST_TRANSCRIPTS: usize = 12;
@@ -17,49 +17,30 @@ const MOST_TRANSCRIPTS: usize = 12;
 /// One comparison of a test of usage, ready to be drawn.
 pub struct SharePlots<'a> {
     result: &'a Comparison,
-    genes: &'a Table,
+    pub(crate) genes: GeneList<'a>,
     shares: Shares<'a>,
     samples: SamplePlots<'a>,
-    /// The rows of the tested genes, strongest first.
-    pub(crate) ranking: Vec<usize>,
 }
 
 impl<'a> SharePlots<'a> {
     /// The plots of one of the comparisons in a [`Usage`](crate::analysis::usage::Usage).
     pub fn new(result: &'a Comparison, options: &FigureOptions) -> Result<Self> {
-        let genes = &result.tables[GENES];
-        Ok(Self {
-            result,
-            genes,
-            shares: Shares::new(&result.study.counts)?,
-            samples: SamplePlots::of(result, options)?,
-            ranking: ascending(genes.numbers("pvalue").unwrap_or_default()),
-        })
-    }
-
-    /// A gene's name, else its id.
-    pub(crate) fn label(&self, gene: usize) -> &str {
-        label(&self.shares.genes.genes, names(self.genes), gene)
+        let table = &result.tables[GENES];
+        let genes = GeneList {
+            ids: table.text("gene_id").expect("the table has it"),
+            names: names(table),
+            ranking: ascending(table.numbers("pvalue").unwrap_or_default()),
+        };
+        let (shares, samples) =
+            (Shares::new(&result.study.counts)?, SamplePlots::of(result, options)?);
+        Ok(Self { result, genes, shares, samples })
     }
 
     /// The row of the gene with this id or name, or else of the strongest.
-    pub fn find(&self, wanted: Option<&str>) -> Result<usize> {
-        let (ids, wanted) = (&self.shares.genes.genes, wanted.map(str::trim));
-        let is_it = |&gene: &usize| {
-            wanted.is_none_or(|own| {
-                unversioned(&ids[gene]) == unversioned(own)
-                    || self.label(gene).eq_ignore_ascii_case(own)
-            })
-        };
-        let exact = ids.iter().position(|id| Some(id) == wanted);
-        match exact.or_else(|| self.ranking.iter().copied().chain(0..ids.len()).find(is_it)) {
-            Some(gene) => Ok(gene),
-            None => refuse!(
-                "no gene has the id or name '{}'; the ids look like {}",
-                wanted.unwrap_or_default(),
-                quoted(ids.iter().take(3))
-            ),
-        }
+    pub fn find(&self, gene: Option<&str>) -> Result<usize> {
+        gene.map_or(Ok(self.genes.ranking.first().copied().unwrap_or(0)), |gene| {
+            self.genes.find(gene)
+        })
     }
 
     /// One strip for each transcript of the gene in this row, with a point for each sample.
@@ -81,7 +62,8 @@ impl<'a> SharePlots<'a> {
             offsets[sample] = 0.6 * (0.5 - (place as f64 + 0.5) / order.len() as f64);
         }
         let strip = |(strip, &row): (usize, &usize)| {
-            let x = Vec::from_iter((0..offsets.len()).map(|own| self.shares.among(row, &[own])));
+            let x =
+                Vec::from_iter((0..offsets.len()).map(|sample| self.shares.among(row, &[sample])));
             let y = Vec::from_iter(offsets.iter().map(|offset| offset - strip as f64));
             let border = Mark::rule_at_y(0.5 - strip as f64).color(GREY);
             let points = groups.iter().map(|group| self.samples.points(group, &x, &y));
@@ -93,7 +75,7 @@ impl<'a> SharePlots<'a> {
             (-(strip as f64), if called[row] { format!("* {id}") } else { id })
         };
         let ticks = rows.iter().enumerate().zip(abridge(&ids, LONGEST_NAME)).map(tick);
-        Figure::new(self.label(gene), caption)
+        Figure::new(self.genes.label(gene), caption)
             .axes(
                 Axis::share("Share of the gene's reads").covering([-0.001, 0.0]),
                 Axis::linear("").range(0.5 - rows.len() as f64, 0.5).ticks(ticks),

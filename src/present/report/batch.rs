@@ -4,11 +4,12 @@ use rayon::prelude::*;
 
 use super::comparison::{self, samples_section};
 use super::genes::{Counts, MOST_COUNTS};
-use super::{Analysis, Grid, Page, Section};
+use super::{Grid, Page, Section};
 use crate::analysis::batch::Batch;
 use crate::base::group;
 use crate::base::runtime::Progress;
-use crate::present::figure::Figure;
+use crate::present::Analysis;
+
 use crate::present::plot::{FigureOptions, Overview, Plot};
 use crate::present::samples::cells;
 use crate::{Column, Comparison, Result, Table};
@@ -20,14 +21,14 @@ impl Analysis<'_> {
         let (all_samples, ranking) = (overview.cohort()?, overview.panel.ranking());
 
         // Plots of the same samples and design share their counts, and take turns to choose the genes.
-        let own = plots.iter().map(|own| (&own.cohort, &own.ranking));
-        let users = Vec::from_iter(own.chain([(&all_samples, &ranking)]));
+        let single = plots.iter().map(|single| (&single.cohort, &single.genes.ranking));
+        let users = Vec::from_iter(single.chain([(&all_samples, &ranking)]));
         let (firsts, stores) =
-            group(users.iter().map(|own| users.iter().position(|other| other.0.is_like(own.0))));
+            group(users.iter().map(|user| users.iter().position(|other| other.0.is_like(user.0))));
         let counts = |(store, &first): (usize, &usize)| {
-            let own = Vec::from_iter((0..users.len()).filter(|&user| stores[user] == store));
+            let sharers = Vec::from_iter((0..users.len()).filter(|&user| stores[user] == store));
             let at_rank = |rank: usize| {
-                Vec::from_iter(own.iter().filter_map(|&user| users[user].1.get(rank).copied()))
+                Vec::from_iter(sharers.iter().filter_map(|&user| users[user].1.get(rank).copied()))
             };
             let rows = Vec::from_iter((0..ranking.len()).flat_map(at_rank));
             Counts::new(users[first].0, &rows, MOST_COUNTS / firsts.len())
@@ -35,7 +36,7 @@ impl Analysis<'_> {
         let counts: Vec<_> = firsts.par_iter().enumerate().map(counts).collect();
 
         let is_common =
-            |note: &String| self.results.iter().all(|own| own.summary.notes.contains(note));
+            |note: &String| self.results.iter().all(|result| result.summary.notes.contains(note));
         let view = |(place, &index): (usize, &usize)| {
             let mut page =
                 comparison::page(&plots[place], &counts[stores[place]], None, None, progress)?;
@@ -45,11 +46,9 @@ impl Analysis<'_> {
         };
         let comparisons = detailed.par_iter().enumerate().map(view).collect::<Result<_>>()?;
 
-        let draw = |plots: &[Plot]| -> Vec<Figure> {
-            plots.par_iter().filter_map(|&plot| overview.draw(plot).ok()).collect()
-        };
-        let mut figures = vec![Plot::Calls, Plot::Upset, Plot::FoldChanges];
-        figures.extend((overview.panel.signed().len() > 1).then_some(Plot::Overlap));
+        let mut together = vec![Plot::Calls, Plot::Upset, Plot::FoldChanges];
+        together.extend((overview.panel.signed().len() > 1).then_some(Plot::Overlap));
+        let figures = together.par_iter().filter_map(|&plot| overview.draw(plot).ok()).collect();
         let lead = match self.is_screen() {
             true => format!(
                 "The report holds the whole results of the {} comparisons that call most genes. Click one of those rows to see it.",
@@ -58,24 +57,12 @@ impl Analysis<'_> {
             false => "Click a row to see that comparison.".to_owned(),
         };
         let table = self.listing(batch).pick(&batch.strongest(Self::MOST_DETAILED, usize::MAX));
-        let grid = Grid::new(
-            "comparisons",
-            "comparisons",
-            "a comparison",
-            table.columns().iter().cloned(),
-        );
-        let mut sections = vec![Section::new("Comparisons", draw(&figures)).lead(lead).grid(grid)];
-        sections.extend(
-            self.pattern_section(&overview).or_else(|| {
-                Some(Section::new("Pathways", vec![overview.draw(Plot::Pathways).ok()?]))
-            }),
-        );
-        sections.push(self.course_section(
-            &overview,
-            &all_samples,
-            &counts[stores[plots.len()]],
-            &ranking,
-        )?);
+        let grid = Grid::of_comparisons(&table);
+        let mut sections = vec![Section::new("Comparisons", figures).lead(lead).grid(grid)];
+        let pathways = || Some(Section::new("Pathways", vec![overview.draw(Plot::Pathways).ok()?]));
+        sections.extend(self.pattern_section(&overview).or_else(pathways));
+        let all_counts = &counts[stores[plots.len()]];
+        sections.push(self.course_section(&overview, &all_samples, all_counts, &ranking)?);
         let samples = samples_section(&all_samples, progress)?;
         sections.push(match overview.pooled()?.is_rescaled {
             true => samples.lead("The samples of all comparisons. They are normalised together for the plots of all samples only."),
@@ -86,7 +73,7 @@ impl Analysis<'_> {
         Ok(Page {
             title: batch.question(),
             answer: batch.answer(),
-            warnings: [batch.failure_lines(), batch.remarks(true)].concat(),
+            warnings: batch.warnings(),
             notes: first.main_notes().into_iter().filter(is_plain).collect(),
             sections,
             comparisons,
@@ -97,7 +84,7 @@ impl Analysis<'_> {
     /// One row for each comparison.
     fn listing(&self, batch: &Batch) -> Table {
         let labels =
-            |key: usize| Vec::from_iter(batch.results.iter().map(|own| own.0[key].clone()));
+            |key: usize| Vec::from_iter(batch.results.iter().map(|entry| entry.0[key].clone()));
         let mut table = Table::from_iter(batch.keys.iter().zip((0..).map(labels)));
         let mut push = |name: &str, column: Column| {
             let space = if batch.keys.iter().any(|key| key == name) { " " } else { "" };
@@ -105,14 +92,12 @@ impl Analysis<'_> {
         };
         let results = || self.results.iter();
         let count = |of: fn(&Comparison) -> usize| {
-            Vec::from_iter(results().map(|own| of(own) as i64)).into()
+            Vec::from_iter(results().map(|result| of(result) as i64)).into()
         };
-        push(
-            "comparison",
-            Vec::from_iter(results().map(|own| own.summary.comparison.title.clone())).into(),
-        );
+        let titles = results().map(|result| result.summary.comparison.title.clone());
+        push("comparison", Vec::from_iter(titles).into());
         push("samples", count(Comparison::samples_compared));
-        let cells = results().map(|own| Some(cells(&own.study.sheet)?.iter().sum::<i64>()));
+        let cells = results().map(|result| Some(cells(&result.study.sheet)?.iter().sum::<i64>()));
         cells.collect::<Option<Vec<_>>>().into_iter().for_each(|cells| push("cells", cells.into()));
         push("tested", count(|result| result.summary.genes.tested));
         push("up", count(|result| result.summary.genes.up));

@@ -2,12 +2,12 @@
 
 use rayon::prelude::*;
 
-use super::Analysis;
 use super::genes::{self, Counts, MOST_COUNTS};
 use super::methods::{self, Methods};
 use super::page::{Grid, Page, Section, Tile};
 use crate::base::runtime::Progress;
-use crate::present::figure::{Figure, thousands};
+use crate::present::Analysis;
+use crate::present::figure::thousands;
 use crate::present::plot::{Cohort, FigureOptions, Overview, Plot, Plots};
 use crate::present::samples::{cells, shared_columns};
 use crate::{Column, Comparison, Result};
@@ -17,16 +17,16 @@ impl Analysis<'_> {
     pub(super) fn single_page(&self, progress: &Progress) -> Result<Page> {
         let options = FigureOptions::default();
         let plots = &self.plots(&[0], &options)?[0];
-        let rows =
-            Vec::from_iter(plots.ranking.iter().copied().chain(0..plots.result.table.height()));
+        let rows = Vec::from_iter(
+            plots.genes.ranking.iter().copied().chain(0..plots.result.table.height()),
+        );
         let counts = || Counts::new(&plots.cohort, &rows, MOST_COUNTS);
         let (counts, samples) = rayon::join(counts, || samples_section(&plots.cohort, progress));
-        if self.patterns().is_none() {
-            return page(plots, &counts, Some(samples?), None, progress);
+        let patterns = self.patterns().map(|_| self.pattern_labels()).transpose()?;
+        let mut page = page(plots, &counts, Some(samples?), patterns.as_ref(), progress)?;
+        if patterns.is_some() {
+            page.sections.splice(1..1, self.pattern_section(&Overview::new(self, &options)?));
         }
-        let mut page =
-            page(plots, &counts, Some(samples?), Some(&self.pattern_labels()?), progress)?;
-        page.sections.splice(1..1, self.pattern_section(&Overview::new(self, &options)?));
         Ok(page)
     }
 }
@@ -40,6 +40,11 @@ pub(super) fn page(
 ) -> Result<Page> {
     use Plot::*;
     let (result, summary) = (plots.result, &plots.result.summary);
+    let draw = |plan: &[Plot]| {
+        let figure = |&plot: &Plot| progress.advance(0).map(|()| plots.draw(plot).ok());
+        // A result has only some of these plots.
+        plan.par_iter().map(figure).filter_map(Result::transpose).collect::<Result<Vec<_>>>()
+    };
     let model = [
         Classical,
         HiddenVariation,
@@ -52,27 +57,21 @@ pub(super) fn page(
         Traces,
         Bias,
     ];
-    let ((results, model), genes) = rayon::join(
-        || {
-            rayon::join(
-                || draw(plots, &[Volcano, Ma, Heatmap], progress),
-                || draw(plots, &model, progress),
-            )
-        },
-        || genes::section(plots, counts, patterns),
-    );
+    let figures = || rayon::join(|| draw(&[Volcano, Ma, Heatmap]), || draw(&model));
+    let ((results, model), genes) =
+        rayon::join(figures, || genes::section(plots, counts, patterns));
     let mut sections = vec![Section::new("Results", results?), genes];
     let (mut notes, mut warnings) = (result.main_notes(), summary.warnings.clone());
     let left_out = crate::base::error::quoted(&summary.samples.left_out);
     if !left_out.is_empty() && !notes.iter().any(|note| note.contains(&left_out)) {
         notes.push(format!("Samples left out: {left_out}."));
     }
-    let mut methods = Methods::new([result.methods()], []);
+    let mut paragraphs = vec![result.methods()];
     if let Some(sets) = plots.sets {
-        let section = sets.section(draw(plots, &[GeneSets, GeneSet], progress)?);
-        let own = sets.summary.notes.iter().filter(|note| !sets.summary.warnings.contains(note));
-        sections.push(Section { notes: own.cloned().collect(), ..section.lead(sets.answer()) });
-        methods.sets(sets);
+        let section = sets.section(draw(&[GeneSets, GeneSet])?);
+        let facts = sets.summary.notes.iter().filter(|note| !sets.summary.warnings.contains(note));
+        sections.push(Section { notes: facts.cloned().collect(), ..section.lead(sets.answer()) });
+        paragraphs.push(sets.methods());
         notes.extend_from_slice(&sets.summary.warnings);
         warnings.extend_from_slice(&sets.summary.warnings);
     }
@@ -84,17 +83,11 @@ pub(super) fn page(
         answer: result.answer(),
         tiles: tiles(result),
         sections,
-        methods,
+        methods: Methods::new(paragraphs, []),
         settings: methods::settings(&summary.options),
         ..Page::default()
     };
     Ok(page.with_notes(&notes, &warnings))
-}
-
-/// Those of these plots that the result can give.
-fn draw(plots: &Plots, plan: &[Plot], progress: &Progress) -> Result<Vec<Figure>> {
-    let figures = plan.par_iter().map(|&plot| progress.advance(0).map(|()| plots.draw(plot).ok()));
-    Ok(figures.collect::<Result<Vec<_>>>()?.into_iter().flatten().collect())
 }
 
 pub(super) fn samples_section(cohort: &Cohort, progress: &Progress) -> Result<Section> {

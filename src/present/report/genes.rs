@@ -6,7 +6,8 @@ use serde_json::json;
 use super::pack::pack;
 use super::page::{Explorer, Grid, Section};
 use crate::Column;
-use crate::base::{group, pick};
+use crate::base::pick;
+use crate::present::distinct;
 use crate::present::figure::Figure;
 use crate::present::plot::{Cohort, Plots};
 use crate::study::genes::names;
@@ -45,16 +46,14 @@ pub(super) struct Counts {
 impl Counts {
     /// At most `most` counts, from the first of these rows.
     pub fn new(cohort: &Cohort, rows: &[usize], most: usize) -> Self {
-        let (mut rows, samples) = (pick(rows, &group(rows).0), cohort.plots.plotted());
+        let (mut rows, samples) = (distinct(rows), cohort.plots.plotted());
         rows.truncate(most.div_ceil(samples.len()));
         rows.sort_unstable();
         let round = |height: f64| {
-            let scale = if height < 1.0 {
-                1e3
-            } else if height < 100.0 {
-                10.0
-            } else {
-                1.0
+            let scale = match height {
+                ..1.0 => 1e3,
+                ..100.0 => 10.0,
+                _ => 1.0,
             };
             (scale * height).round() / scale
         };
@@ -81,16 +80,17 @@ pub(super) fn section(plots: &Plots, counts: &Counts, patterns: Option<&Column>)
         Some((name.to_owned(), column))
     };
     let columns = SHOWN.into_iter().chain(FOR_PLOTS).filter_map(column);
-    let columns = columns.chain(patterns.map(|own| ("pattern".to_owned(), own.clone())));
+    let columns = columns.chain(patterns.map(|labels| ("pattern".to_owned(), labels.clone())));
     let grid = Grid::new("genes", "genes", "a gene by id or name", columns)
         .hiding(&FOR_PLOTS)
-        .starting_with(&plots.ranking);
+        .starting_with(&plots.genes.ranking);
     let curves = |&row: &usize| {
         (row, Vec::from_iter(plots.curves(row).into_iter().map(|(_, heights)| heights)))
     };
-    let curves = plots.ranking.par_iter().take(MOST_CURVES).map(curves);
-    let curves = curves.filter(|(_, own)| !own.is_empty()).collect();
-    let explorer = explorer("gene", &plots.gene(plots.ranking[0]), &plots.cohort, counts, curves);
+    let curves = plots.genes.ranking.par_iter().take(MOST_CURVES).map(curves);
+    let curves = curves.filter(|(_, fits)| !fits.is_empty()).collect();
+    let explorer =
+        explorer("gene", &plots.gene(plots.genes.ranking[0]), &plots.cohort, counts, curves);
     let section = Section::new("Genes", Vec::new())
         .lead("Click a row, or a gene in the plots above, to see its counts.");
     Section { explorer: Some(explorer), ..section.grid(grid) }

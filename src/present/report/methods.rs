@@ -3,9 +3,7 @@
 use serde::Serialize;
 use serde_json::Value;
 
-use crate::VERSION;
 use crate::analysis::compare::references;
-use crate::analysis::gene_sets::SetTest;
 
 /// What was done, in words fit for a paper.
 #[derive(Default)]
@@ -20,33 +18,13 @@ impl Methods {
         paragraphs: impl IntoIterator<Item = String>,
         works: impl IntoIterator<Item = (&'a str, &'a str)>,
     ) -> Self {
-        let mut methods = Self::default();
-        paragraphs.into_iter().for_each(|paragraph| methods.push(paragraph));
-        works.into_iter().for_each(|work| methods.cite(work));
-        methods
-    }
-
-    fn push(&mut self, paragraph: String) {
-        references(&paragraph).into_iter().for_each(|work| self.cite(work));
-        self.paragraphs.push(paragraph);
-    }
-
-    fn cite(&mut self, (cited, work): (&str, &str)) {
-        if !self.references.iter().any(|reference| reference.starts_with(cited)) {
-            self.references.push(format!("{cited}. {work}"));
-            self.references.sort();
-        }
-    }
-
-    pub fn sets(&mut self, sets: &SetTest) {
-        self.push(sets.methods());
-    }
-
-    pub fn replicates(&mut self) {
-        self.push(format!(
-            "Each gene's counts were compared across replicates with rnadelta {VERSION}, by a Poisson \
-             likelihood-ratio test and a Bayesian predictive test, under each normalisation (Gupta et al. 2012)."
-        ));
+        let paragraphs = Vec::from_iter(paragraphs);
+        let mut all: Vec<(&str, &str)> = references(&paragraphs.join(" "));
+        all.extend(works);
+        all.sort_by_key(|&(cited, _)| cited);
+        all.dedup_by_key(|&mut (cited, _)| cited);
+        let references = all.iter().map(|(cited, work)| format!("{cited}. {work}")).collect();
+        Self { paragraphs, references }
     }
 }
 

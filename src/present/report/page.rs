@@ -12,7 +12,7 @@ use super::pack::pack;
 use crate::base::folders::{file_names, sample_names, without_folders};
 use crate::base::runtime::Progress;
 use crate::present::figure::Figure;
-use crate::{Column, Result};
+use crate::{Column, Result, Table};
 
 const PLOTLY: &str = include_str!(concat!(env!("OUT_DIR"), "/plotly.html"));
 
@@ -109,7 +109,7 @@ impl Page {
 
     pub fn html(mut self, progress: &Progress) -> Result<Vec<u8>> {
         progress.advance(0)?;
-        self.hide_folders(&Vec::from_iter(self.inputs.iter().flat_map(|(_, own)| own.clone())));
+        self.hide_folders(&Vec::from_iter(self.inputs.iter().flat_map(|(_, files)| files.clone())));
         let given = self.inputs.iter().filter(|(_, files)| !files.is_empty());
         let inputs = given.map(|(role, files)| (*role, file_names(files))).collect();
         let document = Document { page: &self, inputs, store: RefCell::default() };
@@ -197,6 +197,11 @@ impl Grid {
         };
         let columns = columns.collect::<Vec<_>>().into_par_iter().map(column).collect();
         Self { id, noun, hint, columns, first: pack(&[0; 0]) }
+    }
+
+    /// The table in which a click chooses one of the page's comparisons.
+    pub fn of_comparisons(table: &Table) -> Self {
+        Self::new("comparisons", "comparisons", "a comparison", table.columns().iter().cloned())
     }
 
     /// Keeps these columns out of sight.

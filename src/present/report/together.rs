@@ -1,105 +1,22 @@
-//! What many comparisons, or the levels of one joint test, show together.
+//! The sections on what many comparisons, or the levels of one joint test, show together.
 
 use super::genes::{Counts, explorer};
-use super::{Analysis, Grid, Section};
-use crate::analysis::batch::{Panel, Patterns};
-use crate::analysis::gene_sets::SetOptions;
-use crate::base::pick;
-use crate::base::runtime::Progress;
-use crate::math::order::ascending;
-use crate::present::figure::shorten;
+use super::{Grid, Section};
+use crate::present::Analysis;
 use crate::present::plot::{Cohort, Overview, Plot};
-use crate::study::genes::{Collection, label};
-use crate::{Column, Result, Table, Texts};
+use crate::present::side_by_side::LISTS;
+use crate::{Column, Result, Table};
 
-/// A pattern is described by so many of its genes, and by so many gene sets.
-const EXAMPLES: usize = 8;
-const MOST_PATHWAYS: usize = 3;
 /// The table of all genes shows the fold changes of so many comparisons.
 const MOST_COMPARISONS: usize = 12;
-/// In a screen, a gene's list of comparisons is cut to so many letters.
-const LONGEST_LIST: usize = 500;
-const LISTS: [&str; 3] = ["up_in", "down_in", "particular_to"];
 
-impl<'a> Analysis<'a> {
-    /// The comparisons side by side. A single one is refused, unless it is a joint test.
-    pub fn panel(&self) -> Result<Panel<'a>> {
-        self.batch.map_or_else(|| Panel::of(self.results[0]), |batch| Ok(batch.panel()))
-    }
-
-    /// The patterns of response, unless each gene has only one fold change.
-    pub fn patterns(&self) -> Option<&Patterns> {
-        self.patterns.get_or_init(|| self.panel().ok()?.patterns()).as_ref()
-    }
-
-    /// Looks for these gene sets in each pattern.
-    pub fn test_patterns(
-        &mut self,
-        sets: &[Collection],
-        options: &SetOptions,
-        progress: &Progress,
-    ) -> Result<()> {
-        if let (Some(patterns), [_, ..]) = (self.patterns(), sets) {
-            self.pattern_sets = self.panel()?.pattern_sets(patterns, sets, options, progress)?;
-        }
-        Ok(())
-    }
-
-    /// One row for each gene, with every comparison's result and the gene's pattern.
-    pub fn wide(&self) -> Result<&Table> {
-        if let Some(table) = self.wide.get() {
-            return Ok(table);
-        }
-        let table = self.panel()?.wide(self.patterns())?;
-        Ok(self.wide.get_or_init(|| table))
-    }
-
-    /// The same for people to read. That of a screen lists the comparisons, and has no column for each.
-    pub(crate) fn readable_wide(&self) -> Result<Table> {
-        let (wide, names) = (self.wide()?, self.panel()?.gene_names());
-        if !self.is_screen() {
-            return Ok(wide.clone());
-        }
-        let kept = ["gene_id", names.map_or("", |own| own.0), "pattern"].into_iter().chain(LISTS);
-        let column = |name: &'a str| match wide.column(name)? {
-            Column::Text(cells) => Some((
-                name,
-                Texts::from_iter(cells.iter().map(|own| shorten(own, LONGEST_LIST))).into(),
-            )),
-            column => Some((name, column.clone())),
-        };
-        Ok(kept.filter_map(column).collect())
-    }
-
-    /// The gene sets that are enriched in a pattern: the strongest of each cluster, strongest first.
-    pub(crate) fn pattern_pathways(&self, pattern: usize) -> Vec<&str> {
-        let Some(test) = self.pattern_sets.get(pattern) else { return Vec::new() };
-        let called = test.leaders().into_iter().filter(|&row| test.calls()[row]);
-        called.take(MOST_PATHWAYS).map(|row| &test.texts("gene_set")[row]).collect()
-    }
-
-    /// Each pattern's size and profile, its genes that change most, and any gene sets.
-    pub(crate) fn pattern_table(&self) -> Option<Table> {
-        let (found, panel) =
-            (self.patterns().filter(|own| !own.patterns.is_empty())?, self.panel().ok()?);
-        let names = panel.gene_names().map(|(_, names)| names);
-        let examples = found.patterns.iter().map(|pattern| {
-            let genes = pattern.genes.iter().take(EXAMPLES);
-            Vec::from_iter(genes.map(|&gene| label(&panel.genes, names.as_ref(), gene))).join(", ")
-        });
-        let pathways =
-            (0..self.pattern_sets.len()).map(|own| self.pattern_pathways(own).join("; "));
-        let mut columns = found.table().columns().to_vec();
-        let words = [("top_genes", Vec::from_iter(examples)), ("gene_sets", pathways.collect())];
-        let words = words.into_iter().filter(|(_, cells)| !cells.is_empty());
-        columns.splice(2..2, words.map(|(name, cells)| (name.to_owned(), cells.into())));
-        Some(columns.into_iter().collect())
-    }
-
+impl Analysis<'_> {
     /// Each gene's pattern, in words that a search can find.
     pub(super) fn pattern_labels(&self) -> Result<Column> {
         let numbers = self.wide()?.numbers("pattern").unwrap_or_default();
-        let spell = |own: &f64| if own.is_nan() { String::new() } else { format!("pattern {own}") };
+        let spell = |number: &f64| {
+            if number.is_nan() { String::new() } else { format!("pattern {number}") }
+        };
         Ok(Vec::from_iter(numbers.iter().map(spell)).into())
     }
 
@@ -108,11 +25,9 @@ impl<'a> Analysis<'a> {
         let table = self.pattern_table()?;
         let words =
             table.columns().iter().filter(|(name, _)| !name.starts_with("lfcShrunk_")).cloned();
-        let figures = [Plot::Patterns, Plot::Pathways]
-            .iter()
-            .filter(|&&plot| plot == Plot::Patterns || self.batch.is_some());
-        let section =
-            Section::new("Patterns", figures.flat_map(|&plot| overview.draw(plot)).collect());
+        let pathways = self.batch.and_then(|_| overview.draw(Plot::Pathways).ok());
+        let figures = overview.draw(Plot::Patterns).into_iter().chain(pathways);
+        let section = Section::new("Patterns", figures.collect());
         Some(section.grid(Grid::new("patterns", "patterns", "a pattern", words)))
     }
 
@@ -130,52 +45,22 @@ impl<'a> Analysis<'a> {
         if self.patterns().is_some() {
             table.push("pattern", self.pattern_labels()?);
         }
-        let shown = overview.leading(MOST_COMPARISONS, panel.signed());
-        for &index in &shown {
-            table.push(
-                format!("log2FC {}", panel.names[index]),
-                panel.numbers(index, "log2FoldChange").into_owned(),
-            );
+        for index in overview.leading(MOST_COMPARISONS, panel.signed()) {
+            let changes = panel.numbers(index, "log2FoldChange").into_owned();
+            table.push(format!("log2FC {}", panel.names[index]), changes);
         }
-        let lists = LISTS
-            .into_iter()
-            .filter_map(|name| Some((name.to_owned(), wide.column(name)?.clone())));
-        let columns = table.columns().iter().cloned().chain(lists);
-        let columns = columns.chain([("significant".to_owned(), panel.called_anywhere().into())]);
+        for name in LISTS {
+            wide.column(name).into_iter().for_each(|column| table.push(name, column.clone()));
+        }
+        table.push("significant", panel.called_anywhere());
+        let columns = table.columns().iter().cloned();
         let grid = Grid::new("courses", "genes", "a gene, a comparison or “pattern 1”", columns);
         let lead = "Each gene in every comparison. Click a row to see its counts in all the samples. A gene is particular to a \
                     comparison only where its change also differs significantly from that in each of the others.";
         let section =
             Section::new("Side by side", Vec::new()).lead(lead).grid(grid.starting_with(ranking));
         let figure = overview.draw(Plot::Course)?;
-        Ok(Section {
-            explorer: Some(explorer("course", &figure, cohort, counts, Vec::new())),
-            ..section
-        })
-    }
-}
-
-impl Panel<'_> {
-    /// Whether any comparison calls each gene.
-    pub(crate) fn called_anywhere(&self) -> Vec<bool> {
-        let mut is_called = vec![false; self.genes.len()];
-        for calls in (0..self.results.len()).map(|index| self.calls(index)) {
-            is_called.iter_mut().zip(&*calls).for_each(|(any, call)| *any |= call);
-        }
-        is_called
-    }
-
-    /// The genes that any comparison tests, by their least p-value.
-    pub(crate) fn ranking(&self) -> Vec<usize> {
-        let mut least = vec![f64::NAN; self.genes.len()];
-        for index in 0..self.results.len() {
-            let [p_values, rates] = ["pvalue", "padj"].map(|name| self.numbers(index, name));
-            for (gene, least) in least.iter_mut().enumerate() {
-                *least =
-                    least.min(if p_values[gene].is_nan() { rates[gene] } else { p_values[gene] });
-            }
-        }
-        let tested = Vec::from_iter((0..least.len()).filter(|&gene| !least[gene].is_nan()));
-        pick(&tested, &ascending(&pick(&least, &tested)))
+        let explorer = explorer("course", &figure, cohort, counts, Vec::new());
+        Ok(Section { explorer: Some(explorer), ..section })
     }
 }

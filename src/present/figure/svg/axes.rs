@@ -95,68 +95,58 @@ fn draw_line(
     drawing.append(stroke(line, INK, HAIRLINE).set("stroke-linecap", "square"));
 }
 
-/// The y axes.
-pub(super) struct Left {
-    labels: Vec<Labels>,
+/// The y axes left of the panels, or the x axes under them.
+pub(super) struct Margin<'a> {
+    axes: Vec<(&'a Axis, Ruler, Labels)>,
     fonts: Fonts,
-    pub width: f64,
 }
 
-impl Left {
-    pub fn new(figure: &Figure, rows: &[Ruler], paper: f64, fonts: Fonts) -> Self {
-        let fit = |((axis, _), ruler): (&(Axis, f64), &Ruler)| {
+impl<'a> Margin<'a> {
+    pub fn left(figure: &'a Figure, rows: &[Ruler], paper: f64, fonts: Fonts) -> Self {
+        Self::new(&figure.rows, rows, fonts, |axis, ruler| {
             Labels::across(axis, ruler, 0.52 * paper, fonts)
-        };
-        let labels: Vec<_> = figure.rows.iter().zip(rows).map(fit).collect();
-        let width =
-            labels.iter().map(|own| own.depth() + own.title_depth(fonts)).fold(0.0, f64::max);
-        Self { labels, fonts, width }
+        })
     }
 
-    pub fn draw(&self, drawing: &mut Group, figure: &Figure, rows: &[Ruler], x: f64) {
-        for (((axis, _), ruler), labels) in figure.rows.iter().zip(rows).zip(&self.labels) {
+    pub fn bottom(figure: &'a Figure, columns: &[Ruler], fonts: Fonts) -> Self {
+        Self::new(&figure.columns, columns, fonts, |axis, ruler| {
+            let upright = || Labels::across(axis, ruler, 12.0 * fonts.small, fonts);
+            Labels::along(axis, ruler, fonts).unwrap_or_else(upright)
+        })
+    }
+
+    fn new(
+        bands: &'a [(Axis, f64)],
+        rulers: &[Ruler],
+        fonts: Fonts,
+        fit: impl Fn(&Axis, &Ruler) -> Labels,
+    ) -> Self {
+        let axes =
+            bands.iter().zip(rulers).map(|((axis, _), ruler)| (axis, *ruler, fit(axis, ruler)));
+        Self { axes: axes.collect(), fonts }
+    }
+
+    /// The room that it takes beside the panels.
+    pub fn depth(&self) -> f64 {
+        let depths =
+            self.axes.iter().map(|(.., labels)| labels.depth() + labels.title_depth(self.fonts));
+        depths.fold(0.0, f64::max)
+    }
+
+    pub fn draw_left(&self, drawing: &mut Group, x: f64) {
+        for (axis, ruler, labels) in &self.axes {
             draw_line(drawing, axis, labels, ruler, |y, away| [x - away, y]);
             for (value, text) in &labels.ticks {
                 drawing.append(lines(text, [x - TICK - GAP, ruler.at(*value)], labels.size, "end"));
             }
-            let middle = [
-                EDGE + (labels.title_depth(self.fonts) - GAP) / 2.0,
-                ruler.start() + ruler.length() / 2.0,
-            ];
+            let middle = [EDGE + (labels.title_depth(self.fonts) - GAP) / 2.0, ruler.middle()];
             drawing
                 .append(upright(lines(&labels.title, middle, self.fonts.large, "middle"), middle));
         }
     }
-}
 
-/// The x axes.
-pub(super) struct Bottom {
-    labels: Vec<Labels>,
-    fonts: Fonts,
-    pub height: f64,
-}
-
-impl Bottom {
-    pub fn new(figure: &Figure, columns: &[Ruler], fonts: Fonts) -> Self {
-        let fit = |((axis, _), ruler): (&(Axis, f64), &Ruler)| {
-            let upright = || Labels::across(axis, ruler, 12.0 * fonts.small, fonts);
-            Labels::along(axis, ruler, fonts).unwrap_or_else(upright)
-        };
-        let labels: Vec<_> = figure.columns.iter().zip(columns).map(fit).collect();
-        let height =
-            labels.iter().map(|own| own.depth() + own.title_depth(fonts)).fold(0.0, f64::max);
-        Self { labels, fonts, height }
-    }
-
-    pub fn draw(
-        &self,
-        drawing: &mut Group,
-        figure: &Figure,
-        columns: &[Ruler],
-        y: f64,
-        paper: f64,
-    ) {
-        for (((axis, _), ruler), labels) in figure.columns.iter().zip(columns).zip(&self.labels) {
+    pub fn draw_bottom(&self, drawing: &mut Group, y: f64, paper: f64) {
+        for (axis, ruler, labels) in &self.axes {
             draw_line(drawing, axis, labels, ruler, |x, away| [x, y + away]);
             for (value, text) in &labels.ticks {
                 let [x, top] = [ruler.at(*value), y + TICK + GAP];
@@ -169,8 +159,12 @@ impl Bottom {
                 });
             }
             let depth = labels.depth() + (labels.title_depth(self.fonts) + GAP) / 2.0;
-            let middle = [ruler.start() + ruler.length() / 2.0, y + depth];
-            drawing.append(lines(&labels.title, middle, self.fonts.large, "middle"));
+            drawing.append(lines(
+                &labels.title,
+                [ruler.middle(), y + depth],
+                self.fonts.large,
+                "middle",
+            ));
         }
     }
 }

@@ -20,14 +20,12 @@ impl Figure {
     ) -> f64 {
         let size = fonts.small;
         let part = |marks: Vec<usize>| {
-            let heading =
-                Some(&self.marks[marks[0]].heading).filter(|own| !own.is_empty()).map(|own| {
-                    let text = wrap(own, room / 2.0, size, 1).concat() + ":";
-                    (
-                        Group::new().add(words(&text, [0.0; 2], size, "start")),
-                        width(&text, size) - 0.6 * size,
-                    )
-                });
+            let heading = &self.marks[marks[0]].heading;
+            let heading = (!heading.is_empty()).then(|| {
+                let text = wrap(heading, room / 2.0, size, 1).concat() + ":";
+                let length = width(&text, size) - 0.6 * size;
+                (Group::new().add(words(&text, [0.0; 2], size, "start")), length)
+            });
             let swatches = marks.iter().map(|&index| swatch(&self.marks[index], room, size));
             Vec::from_iter(heading.into_iter().chain(swatches))
         };
@@ -70,10 +68,8 @@ fn swatch(mark: &Mark, room: f64, size: f64) -> (Group, f64) {
     let start = 1.25 * size;
     let name = wrap(&mark.name, room - start, size, 1).concat();
     let sample = Group::new().set("fill", mark.color.to_string()).add(sample);
-    (
-        Group::new().add(sample).add(words(&name, [start, 0.0], size, "start")),
-        start + width(&name, size),
-    )
+    let entry = Group::new().add(sample).add(words(&name, [start, 0.0], size, "start"));
+    (entry, start + width(&name, size))
 }
 
 /// A ramp between its two numbers, after its title.

@@ -28,18 +28,14 @@ impl Figure {
                 // A point within a quarter of its width of another adds nothing but bytes.
                 let mut taken = HashSet::new();
                 for (part, place) in places.enumerate() {
-                    let cell =
-                        (place.map(|length| (4.0 * length / width) as i64), mark.color_of(part).0);
+                    let color = mark.color_of(part);
+                    let cell = (place.map(|length| (4.0 * length / width) as i64), color.0);
                     if inside(x, place[0]) && inside(y, place[1]) && taken.insert(cell) {
-                        let point = point(*symbol, place, width);
-                        match mark.shades {
-                            Some(_) => group.append(
-                                Group::new()
-                                    .set("fill", mark.color_of(part).to_string())
-                                    .add(point),
-                            ),
-                            None => group.append(point),
+                        let mut point = point(*symbol, place, width);
+                        if mark.shades.is_some() {
+                            point = Group::new().set("fill", color.to_string()).add(point).into();
                         }
+                        group.append(point);
                     }
                 }
             }

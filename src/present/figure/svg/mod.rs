@@ -13,7 +13,7 @@ use super::axis::{Side, Span, Ticks};
 use super::file::POINTS_PER_MM;
 use super::text::{LEADING, wrap};
 use super::{Color, Figure, INK, Paper, WHITE};
-use axes::{Bottom, Left};
+use axes::Margin;
 
 /// The blank edge of the paper.
 const EDGE: f64 = 3.0;
@@ -45,6 +45,10 @@ impl Ruler {
         self.ends[0].min(self.ends[1])
     }
 
+    fn middle(&self) -> f64 {
+        self.start() + self.length() / 2.0
+    }
+
     fn length(&self) -> f64 {
         (self.ends[1] - self.ends[0]).abs()
     }
@@ -74,31 +78,25 @@ impl Figure {
         let natural = line * self.shares(Side::Y).1;
         let layout = |panels: f64| {
             let rows = self.rulers(Side::Y, top + panels, -panels);
-            let left = Left::new(self, &rows, width, fonts);
-            let columns = self.rulers(
-                Side::X,
-                EDGE + left.width,
-                width - 2.0 * EDGE - left.width - fonts.small,
-            );
-            let bottom = Bottom::new(self, &columns, fonts);
+            let left = Margin::left(self, &rows, width, fonts);
+            let room = width - 2.0 * EDGE - left.depth() - fonts.small;
+            let columns = self.rulers(Side::X, EDGE + left.depth(), room);
+            let bottom = Margin::bottom(self, &columns, fonts);
             (rows, left, columns, bottom)
         };
         let panels = paper.height.map_or(natural, |height| {
-            (height * POINTS_PER_MM - top - layout(natural).3.height - EDGE).max(2.0 * line)
+            (height * POINTS_PER_MM - top - layout(natural).3.depth() - EDGE).max(2.0 * line)
         });
         let (rows, left, columns, bottom) = layout(panels);
-        let needed = top + panels + bottom.height + EDGE;
+        let needed = top + panels + bottom.depth() + EDGE;
         let height = paper.height.map_or(needed, |height| needed.max(height * POINTS_PER_MM));
 
         for (index, mark) in self.marks.iter().enumerate() {
-            drawing.append(self.draw_mark(
-                index,
-                [columns[mark.panel[0]], rows[mark.panel[1]]],
-                fonts,
-            ));
+            let rulers = [columns[mark.panel[0]], rows[mark.panel[1]]];
+            drawing.append(self.draw_mark(index, rulers, fonts));
         }
-        left.draw(&mut drawing, self, &rows, columns[0].start());
-        bottom.draw(&mut drawing, self, &columns, top + panels, width);
+        left.draw_left(&mut drawing, columns[0].start());
+        bottom.draw_bottom(&mut drawing, top + panels, width);
         let millimetres = |length: f64| format!("{}mm", round(length / POINTS_PER_MM));
         let document = Document::new()
             .set("width", millimetres(width))

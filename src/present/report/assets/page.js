@@ -15,7 +15,7 @@ async function explore(card, grid) {
     plot.hidden = card.querySelector("figcaption").hidden = absent;
     if (absent) return;
     const height = (sample) => (sample === null ? null : counts[(place % blockGenes) * samples.length + columns.get(sample)]);
-    const mean = (own) => (own.length ? Math.exp(own.reduce((sum, sample) => sum + Math.log(height(sample)), 0) / own.length) : null);
+    const mean = (group) => (group.length ? Math.exp(group.reduce((sum, sample) => sum + Math.log(height(sample)), 0) / group.length) : null);
     const heights = ({ meta }) => (meta ? (meta.samples?.map(height) ?? meta.means?.map(mean) ?? fits.get(gene)?.[meta.curve] ?? []) : [null]);
     await Plotly.update(plot, { y: plot.data.map(heights) }, { "yaxis.autorange": true });
   };

@@ -1,12 +1,13 @@
-//! What a report or a folder of figures is made from.
+//! What a report, a workbook or a folder of figures is made from.
 
 use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
 
 use rayon::prelude::*;
+use serde_json::{Value, json};
 
 use crate::analysis::batch::{Batch, Patterns};
-use crate::analysis::gene_sets::SetTest;
+use crate::analysis::gene_sets::{Catalog, SetTest};
 use crate::base::runtime::Progress;
 use crate::present::figure::Figure;
 use crate::present::plot::{FigureOptions, Overview, Plot, Plots, Scheme};
@@ -16,13 +17,14 @@ use crate::{Comparison, Result, Table};
 ///
 /// ```
 /// let result = rnadelta::present::demo::demo(None, &Default::default())?;
-/// let html = rnadelta::present::report::Analysis::of(&result).report(&Default::default())?;
+/// let html = rnadelta::present::Analysis::of(&result).report(&Default::default())?;
 /// assert!(html.starts_with(b"<!doctype html>"));
 /// # Ok::<(), rnadelta::Error>(())
 /// ```
 #[derive(Default)]
 pub struct Analysis<'a> {
-    pub(crate) results: Vec<&'a Comparison>,
+    /// The comparisons, in the order of `sets`.
+    pub results: Vec<&'a Comparison>,
     pub(crate) batch: Option<&'a Batch>,
     /// The gene sets of each comparison, or of none.
     pub sets: Vec<&'a SetTest>,
@@ -47,11 +49,8 @@ impl<'a> Analysis<'a> {
 
     /// One comparison.
     pub fn of(result: &'a Comparison) -> Self {
-        Self {
-            results: vec![result],
-            title: result.summary.options.title.clone(),
-            ..Self::default()
-        }
+        let title = result.summary.options.title.clone();
+        Self { results: vec![result], title, ..Self::default() }
     }
 
     /// Many comparisons.
@@ -60,33 +59,49 @@ impl<'a> Analysis<'a> {
         Self { results, batch: Some(batch), ..Self::of(&batch.results[0].1) }
     }
 
-    /// The comparisons, in the order of `sets`.
-    pub fn results(&self) -> &[&'a Comparison] {
-        &self.results
-    }
-
     /// The files that were read, which no output may replace.
     pub fn files(&self) -> Vec<PathBuf> {
         [self.study_files(), self.set_files, self.length_files].concat()
     }
 
-    /// The report, as one HTML file that works offline.
-    pub fn report(&self, progress: &Progress) -> Result<Vec<u8>> {
-        progress.stage("Writing the report", 0);
-        let mut page = match self.batch {
-            Some(batch) => self.batch_page(batch, progress)?,
-            None => self.single_page(progress)?,
-        };
-        if let Some(title) = &self.title {
-            page.subtitle = std::mem::replace(&mut page.title, title.clone());
+    /// Tests the sets in each comparison.
+    pub fn test_sets(&self, catalog: &Catalog, progress: &Progress) -> Result<Vec<SetTest>> {
+        match self.batch {
+            Some(batch) => catalog.test_each(batch, progress),
+            None => Ok(vec![catalog.test(self.results[0], progress)?]),
         }
-        let files = [
-            ("Data", self.study_files()),
-            ("Gene sets", self.set_files),
-            ("Gene lengths", self.length_files),
-        ];
-        page.inputs = files.map(|(role, files)| (role, files.to_vec())).into();
-        page.html(progress)
+    }
+
+    /// Each sample's score for each set, under the comparisons' labels if they are many.
+    pub fn score_sets(&self, catalog: &Catalog, progress: &Progress) -> Result<Table> {
+        match self.batch {
+            Some(batch) => catalog.score_each(batch, progress),
+            None => catalog.scores(self.results[0], progress),
+        }
+    }
+
+    /// The table of sets, if any were tested, under the comparisons' labels if they are many.
+    pub fn sets_table(&self) -> Option<Table> {
+        let tables = Vec::from_iter(self.sets.iter().map(|sets| &sets.table));
+        let first = *tables.first()?;
+        Some(self.batch.map_or_else(|| first.clone(), |batch| batch.stack(&tables)))
+    }
+
+    /// The record of the run as JSON, with that of each comparison's sets under `gene_sets`.
+    pub fn summary(&self) -> String {
+        let text = self.batch.map_or_else(|| self.results[0].summary.to_json(), Batch::summary);
+        if self.sets.is_empty() {
+            return text;
+        }
+        let mut record: Value = serde_json::from_str(&text).expect("a summary is JSON");
+        for (index, sets) in self.sets.iter().enumerate() {
+            let summary = match self.batch {
+                Some(_) => &mut record["comparisons"][index]["summary"],
+                None => &mut record,
+            };
+            summary["gene_sets"] = json!(sets.summary);
+        }
+        format!("{record:#}\n")
     }
 
     /// One plot: of all comparisons together if there are many, and else of the one.
@@ -98,7 +113,7 @@ impl<'a> Analysis<'a> {
         }
     }
 
-    fn study_files(&self) -> &'a [PathBuf] {
+    pub(crate) fn study_files(&self) -> &'a [PathBuf] {
         self.batch.map_or(&self.results[0].study.files, |batch| &batch.files)
     }
 
@@ -121,8 +136,9 @@ impl<'a> Analysis<'a> {
 
     /// The comparisons that get a part of the report, a sheet and a folder of their own.
     pub(crate) fn detailed(&self) -> Vec<usize> {
-        self.batch
-            .map_or(vec![0], |own| own.strongest(Self::MOST_DETAILED, Self::DETAILED_IN_A_SCREEN))
+        self.batch.map_or(vec![0], |batch| {
+            batch.strongest(Self::MOST_DETAILED, Self::DETAILED_IN_A_SCREEN)
+        })
     }
 
     /// What the groups that were compared apart are called, if there are several.

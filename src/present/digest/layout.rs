@@ -1,4 +1,4 @@
-//! A small table, and a digest as a notebook shows it.
+//! How a digest is laid out, as text and in a notebook.
 
 use std::fmt;
 
@@ -9,22 +9,52 @@ use crate::present::figure::shorten;
 const WIDEST_CELL: usize = 60;
 
 /// Rows of cells under their headings.
-pub(super) struct Listing {
-    pub headings: Vec<String>,
-    pub rows: Vec<Vec<String>>,
+pub struct Listing {
+    pub(super) headings: Vec<String>,
+    pub(super) rows: Vec<Vec<String>>,
     /// So many columns hold names. The rest hold numbers.
-    pub names: usize,
+    pub(super) names: usize,
 }
 
-/// A digest in HTML. The template escapes all text.
+/// A result in a few lines.
+pub struct Digest {
+    /// What was compared.
+    pub title: String,
+    /// What was found.
+    pub answer: String,
+    /// The strongest genes, or the comparisons.
+    pub listing: Listing,
+    /// What needs attention.
+    pub warnings: Vec<String>,
+    /// What was inferred.
+    pub notes: Vec<String>,
+}
+
+/// The template escapes all text.
 #[derive(Template)]
 #[template(path = "notebook.html", config = "src/present/report/assets/askama.toml")]
-pub(super) struct Notebook {
-    pub title: String,
-    pub answer: String,
-    pub listing: Listing,
-    pub warnings: Vec<String>,
-    pub notes: Vec<String>,
+struct Notebook<'a> {
+    digest: &'a Digest,
+}
+
+impl Digest {
+    /// For a notebook.
+    pub fn html(&self) -> String {
+        Notebook { digest: self }.to_string()
+    }
+
+    /// Each warning and note on a new line.
+    pub(super) fn write_remarks(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.warnings.iter().try_for_each(|line| write!(out, "\n  Warning  {line}"))?;
+        self.notes.iter().try_for_each(|line| write!(out, "\n  Note     {line}"))
+    }
+}
+
+impl fmt::Display for Digest {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(out, "{}\n  {}{}", self.title, self.answer, self.listing)?;
+        self.write_remarks(out)
+    }
 }
 
 impl Listing {

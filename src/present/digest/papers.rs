@@ -1,1 +1,0 @@
-//! The digest of checks of replicates and fits of counts.
