@@ -15,7 +15,6 @@ from studies import QUESTION
 
 import rnadelta as rd
 from rnadelta import _summary
-from rnadelta._compare import CompareOptions
 
 FUNCTIONS = [name for name in rd.__all__ if inspect.isfunction(getattr(rd, name))]
 COMMANDS = sorted(set(FUNCTIONS) - {"fit", "fit_negative_binomial", "read_counts"})
@@ -51,6 +50,7 @@ def test_every_flag_is_a_keyword(cli, command):
     wanted = flags(cli, command).keys() - OUTPUT_FLAGS - OTHER_FLAGS.get(command, set())
     if command == "compare":
         wanted -= parameters(rd.Result.write_figures).keys()
+    assert wanted
     assert wanted - parameters(getattr(rd, command)).keys() == set()
 
 
@@ -103,9 +103,10 @@ def test_the_reading_options_show_in_help_and_admit_no_others(study, function):
         function(*study, min_cell=3)
 
 
-def test_the_overloads_know_every_option():
-    own = parameters(rd.compare).keys() - {"counts", "samples", "by", "contrasts", "each_target"}
-    assert CompareOptions.__annotations__.keys() == own
+def test_every_option_is_explained():
+    explained = re.findall(r"(?m)^ +(\w+): ", rd.compare.__doc__ + rd.read_counts.__doc__)
+    for function in rd.compare, rd.fit, rd.usage:
+        assert parameters(function).keys() <= set(explained)
 
 
 @pytest.mark.parametrize("name", FUNCTIONS)

@@ -7,6 +7,7 @@ import signal
 import subprocess
 import sys
 import threading
+import time
 
 import numpy as np
 import polars as pl
@@ -62,6 +63,7 @@ def test_the_plain_vector_path_agrees(cli, study):
         for env in (os.environ, {**os.environ, "RNADELTA_VECTOR": "plain"})
     )
     np.testing.assert_allclose(fast["pvalue"], plain["pvalue"], rtol=1e-6)
+    assert fast["pvalue"].count() > 800
 
 
 def test_the_package_carries_the_same_command(cli, study):
@@ -127,6 +129,17 @@ def test_demo_finds_what_it_simulated_and_spares_real_studies(cli, tmp_path):
     assert "not simulated" in cli("demo", "--output-dir", tmp_path, status=1).stderr
 
 
+def test_a_simulation_does_not_replace_its_baseline(cli, tmp_path):
+    rd.simulate(genes=600, output_dir=tmp_path)
+    counts, setting = tmp_path / "counts.tsv", "chung-case4"
+    before = counts.read_bytes()
+    with pytest.raises(rd.InputError, match="is an input"):
+        rd.simulate(setting=setting, baseline=counts, genes=100, output_dir=tmp_path)
+    flags = "--setting", setting, "--baseline", counts, "--genes", 100, "--output-dir", tmp_path
+    assert "is an input" in cli("simulate", *flags, status=1).stderr
+    assert counts.read_bytes() == before
+
+
 def test_every_command_has_an_example_and_completions(cli):
     listing = cli("--help").stdout.split("Commands:")[1].split("\n\n")[0]
     commands = {line.split()[0] for line in listing.splitlines() if line[2:3].isalpha()} - {"help"}
@@ -134,7 +147,7 @@ def test_every_command_has_an_example_and_completions(cli):
     completions = cli("completions", "bash").stdout
     for command in commands:
         assert f"rnadelta {command} " in cli(command, "--help").stdout.split("Example")[1]
-        assert command in completions
+        assert f"rnadelta,{command})" in completions
 
 
 def test_ctrl_c_stops_a_python_call():
@@ -145,6 +158,9 @@ def test_ctrl_c_stops_a_python_call():
     signal.signal(signal.SIGINT, signal.default_int_handler)
     # The timer can only fire during the call if the GIL is released.
     threading.Timer(0.5, signal.raise_signal, [signal.SIGINT]).start()
+    start = time.process_time()
     with pytest.raises(KeyboardInterrupt):
         rd.compare(study.counts, samples, covariates=samples.columns[3:], threads=1, **QUESTION)
+    # A call that ran to its end would raise it too.
+    assert time.process_time() - start < 5
     assert two_groups(np.full((5, 4), 50)).table.height == 5

@@ -175,6 +175,9 @@ def test_a_batch_gives_each_comparison_its_own_test_and_names_the_collection(sha
         *("--condition", "condition", "--reference", "Mock", "--gene-sets", "hallmark"),
         *("--summary", tmp_path / "run.json"),
     )
+    first = table.filter(time="6h")
+    row = ["6h", first["gene_set"][0], "(up)", str(first["significant"].sum()), "50"]
+    assert row in [line.split() for line in done.stderr.splitlines()]
     for own in json.loads((tmp_path / "run.json").read_text())["comparisons"]:
         assert own["summary"]["gene_sets"]["collections"][0]["release"] in done.stderr
 

@@ -112,7 +112,10 @@ def test_overlapping_sets_share_a_cluster_and_its_score():
 def test_interferon_signalling_leads_on_west_nile(shared):
     data = shared / "data"
     question = {"condition": "condition", "reference": "mock", "pair": "subject", "method": "bayes"}
-    result = rd.compare(data / "wnv/counts.tsv.gz", data / "wnv/samples.tsv", **question)
+    five_pairs = pl.read_csv(data / "wnv/samples.tsv", separator="\t").filter(
+        pl.col("subject") < "S06"
+    )
+    result = rd.compare(data / "wnv/counts.tsv.gz", five_pairs, **question)
     found = rd.enrich(result, data / "genesets/reactome_entrez.gmt").table
     assert found["gene_set"][0].startswith("Interferon")
     assert found["direction"][0] == "up"

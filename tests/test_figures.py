@@ -159,7 +159,7 @@ def test_choices_need_a_folder(compare, folder):
 
 def test_a_label_for_an_untested_gene_is_a_warning(result, tmp_path):
     gene = result.table.filter(pl.col("pvalue").is_null())["gene_id"][0]
-    with pytest.warns(UserWarning, match=f"'{gene}' had too few reads"):
+    with pytest.warns(rd.StudyWarning, match=f"'{gene}' had too few reads"):
         result.write_figures(tmp_path, plots="volcano", label_genes=gene)
 
 

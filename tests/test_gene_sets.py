@@ -179,6 +179,7 @@ def test_other_methods_get_the_test_of_an_nb_fit(options, tmp_path):
     assert_frame_equal(test.table, rd.compare(*study, **QUESTION, **same).test_sets(SETS).table)
     assert "nb fit of the same design" in repr(test)
     result.write_figures(tmp_path, plots="gene_set", gene_sets=test)
+    assert "set0: treated vs control" in (tmp_path / "gene_set.svg").read_text()
 
 
 @pytest.mark.parametrize("options", [{"method": "poisson-lrt"}, {"dispersion": 0.1}], ids=str)

@@ -88,7 +88,9 @@ def test_nor_does_a_result_that_no_longer_knows_its_files(folder):
     check("r.xlsx", "r.html")
 
 
-@pytest.mark.parametrize("command", [["qc"], ["power", "--reference", "control"]])
+@pytest.mark.parametrize(
+    "command", [["qc"], ["replicates"], ["power", "--reference", "control", "--replicates", "2"]]
+)
 def test_nor_do_the_other_reports(cli, folder, command):
     question = ["--condition", "condition", "--report", "r.html"]
     cli(*command, folder / "counts.tsv", "--samples", folder / "samples.csv", *question)

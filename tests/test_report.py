@@ -6,10 +6,10 @@ import polars as pl
 import pytest
 from numpy.testing import assert_allclose
 from playwright.sync_api import expect, sync_playwright
+from studies import QUESTION
 
 import rnadelta as rd
 
-QUESTION = {"condition": "condition", "reference": "control"}
 ARGUMENTS = ["--condition", "condition", "--reference", "control"]
 MEGABYTE = 1e6
 ROWS, SEARCH = "#genes-table tbody tr", "#genes-table input[type=search]"
@@ -255,12 +255,14 @@ def test_60000_genes_draw_few_points_until_zoomed(visit, tmp_path):
 
 
 def test_thousands_of_samples_keep_the_report_small(visit, tmp_path):
-    study = rd.simulate(genes=1500, replicates=1000, setting="unpaired")
+    study = rd.simulate(genes=1200, replicates=1000, setting="unpaired")
     path = report(rd.compare(study.counts, study.samples, **QUESTION), tmp_path)
     assert path.stat().st_size < 12 * MEGABYTE
     page = visit(path)
     assert len(shown_counts(page)) == 1000
-    expect(page.locator("#results")).to_contain_text("300 of 2,000 samples")
+    title, cells = (page.locator(f"#results {part}").last for part in (".xtitle", ".hm image"))
+    expect(title).to_have_text("300 of 2,000 samples")
+    assert title.bounding_box()["y"] >= cells.bounding_box()["y"] + cells.bounding_box()["height"]
     page.get_by_role("button", name="pvalue", exact=True).dblclick()
     page.locator(ROWS).first.click()
     expect(page.locator(".absent")).to_contain_text("1,000 genes")

@@ -88,7 +88,7 @@ def test_designs_are_those_of_compare(question):
     genes = called(found.table)
     assert len(genes & TRUTH) >= 50
     assert len(genes - TRUTH) <= 8
-    assert found.plot().data
+    assert found.plot().layout.title.text in TRUTH
 
 
 def test_many_comparisons_give_what_each_gives_alone(tmp_path):

@@ -1,9 +1,12 @@
 """Warnings reach scripts: as `StudyWarning` in Python, and in spite of `--quiet`."""
 
+import html
+import pickle
 import subprocess
 import sys
 import warnings
 
+import numpy as np
 import polars as pl
 import pytest
 from studies import QUESTION
@@ -83,6 +86,28 @@ def test_a_screen_says_each_thing_once_and_names_what_it_left_out(study):
     sheet = sheet.with_columns(site=pl.Series(["y", *"x" * 7]))
     sentences = raised(lambda: rd.compare(counts, sheet, by="site", **QUESTION))[1]
     assert any(sentence.startswith("Not tested: 'y'") for sentence in sentences)
+
+
+def test_python_speaks_of_keywords_and_the_command_of_flags(cli, study, tmp_path):
+    counts, sheet = study
+    sheet = sheet.with_columns(pl.Series("cell status", list("ab") * 4))
+    shift = pl.Series(np.random.default_rng(1).lognormal(0, 0.7, counts.height))
+    counts = counts.with_columns((pl.col(sheet["sample"][::2].to_list()) * shift).round())
+    result, sentences = raised(lambda: rd.compare(counts, sheet, **QUESTION))
+    many = rd.compare(counts, sheet, **QUESTION, each_target=True)
+    checks = rd.qc(counts, sheet, condition="condition")
+    texts = [str(sentences), str(checks.warnings), repr(checks)]
+    for found in result, many, *pickle.loads(pickle.dumps([result, many])):
+        texts += [repr(found), str(found.summary), html.unescape(found._repr_html_())]
+    for text in texts:
+        assert "='cell status'" in text.replace("\\", "")
+        assert "--" not in text
+    assert b"--covariate cell status" in pickle.dumps(result)
+    counts.write_csv(tmp_path / "counts.csv")
+    sheet.write_csv(tmp_path / "sheet.csv")
+    said = cli("compare", "counts.csv", "--samples", "sheet.csv", *ASKED, cwd=tmp_path).stderr
+    assert "--covariate cell status" in said
+    assert "method='nb'" in rd.replicates(*study, condition="condition").verdict
 
 
 def test_a_script_can_make_them_errors(cut):

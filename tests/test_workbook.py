@@ -64,6 +64,12 @@ def test_each_comparison_gets_a_sheet_with_a_valid_name(study, tmp_path):
     assert rows[-1][-1].startswith("Not tested")
 
 
+def test_the_list_of_comparisons_names_the_rate_that_called_their_genes(study, tmp_path):
+    rd.compare(*study, **QUESTION, each_target=True, share=True).write(tmp_path / "shared.xlsx")
+    text = pl.read_excel(tmp_path / "shared.xlsx", sheet_name="Comparisons")["text"].item()
+    assert text.endswith("called at FDR < 0.05 (padjShared).")
+
+
 def test_we_read_our_own_workbooks(study, cli, tmp_path):
     study[0].write_parquet(tmp_path / "counts.parquet")
     cli("normalize", tmp_path / "counts.parquet", "-o", tmp_path / "out.xlsx")
