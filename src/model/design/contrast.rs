@@ -5,9 +5,11 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use super::Terms;
+use super::cells::{Cell, Setting};
 use super::formula::{self, Kind, Term};
 use super::scanner::Scanner;
-use super::terms::{Cell, Setting, Terms, Values};
+use super::variables::Values;
 use crate::Result;
 use crate::base::error::{quoted, refuse, too_few};
 use crate::base::option;

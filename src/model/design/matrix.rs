@@ -2,8 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use super::Contrast;
-use super::terms::{Cell, Setting, Terms};
+use super::cells::{Cell, Setting};
+use super::{Contrast, Terms};
 use crate::Result;
 use crate::base::error::{quoted, refuse, too_few};
 use crate::math::basis::{Basis, add_scaled, dot};

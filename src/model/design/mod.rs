@@ -4,14 +4,17 @@
 //! matrix that a method fits. No step depends on how factors are coded or ordered.
 
 mod carriers;
+mod cells;
 mod contrast;
 mod curve;
 mod formula;
 mod matrix;
 mod scanner;
+mod specification;
 mod subjects;
 mod terms;
 mod units;
+mod variables;
 mod wording;
 
 pub use carriers::{Answerable, Asking};
@@ -19,7 +22,8 @@ pub use contrast::Contrast;
 pub use curve::Curve;
 pub(crate) use formula::{Formula, Kind, Term};
 pub use matrix::Design;
+pub use specification::Specification;
 pub use subjects::SubjectEffect;
-pub(crate) use terms::is_categories;
-pub use terms::{Roles, Specification, Terms};
+pub use terms::{Roles, Terms};
 pub use units::Units;
+pub(crate) use variables::is_categories;

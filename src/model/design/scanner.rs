@@ -1,7 +1,6 @@
 //! The cursor that formulas and contrasts are parsed with.
 
-use crate::base::error::message;
-use crate::base::error::refuse;
+use crate::base::error::{message, refuse};
 use crate::base::option::OptionName;
 use crate::{Error, Result};
 

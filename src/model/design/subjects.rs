@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
-use super::terms::Setting;
+use super::cells::Setting;
 use super::{Contrast, Design, Terms};
 use crate::Result;
 use crate::base::error::too_few;

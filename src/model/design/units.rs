@@ -1,7 +1,7 @@
 //! What counts as a replicate: the individuals of a study, and the cells that their samples fall in.
 
 use super::Terms;
-use super::terms::Values;
+use super::variables::Values;
 use crate::base::group;
 
 /// A study's units. A difference is judged against the subjects, however many samples each gave.

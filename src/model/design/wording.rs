@@ -2,7 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use super::terms::Setting;
+use super::cells::Setting;
+use super::contrast::Sum;
 use super::{Contrast, Terms};
 use crate::base::group;
 use crate::study;
@@ -78,7 +79,7 @@ impl Contrast {
 
     /// The title of a joint test, if all its differences concern the same columns.
     pub fn joint_title(&self, terms: &Terms) -> Option<String> {
-        let columns = |sum: &super::contrast::Sum| {
+        let columns = |sum: &Sum| {
             let mut keys = sum.keys();
             let first = keys.next().cloned().unwrap_or_default();
             let changes = |setting: &&(usize, Setting)| {
@@ -117,8 +118,7 @@ impl Contrast {
     /// What sets each difference of a joint test apart, as `6h` does in `time[6h] - time[3h]`, and any
     /// level that they all start from. Differences that levels do not tell apart keep their labels.
     pub fn joint_levels(&self, terms: &Terms) -> (Vec<String>, Option<String>) {
-        let settings =
-            |sum: &super::contrast::Sum| BTreeSet::from_iter(sum.keys().flatten().copied());
+        let settings = |sum: &Sum| BTreeSet::from_iter(sum.keys().flatten().copied());
         let all = Vec::from_iter(self.sums.iter().map(settings));
         let [first, _, ..] = &all[..] else { return (Vec::new(), None) };
         let common = all.iter().fold(first.clone(), |common, own| &common & own);
@@ -179,7 +179,7 @@ impl Contrast {
 }
 
 /// The cells that a sum of levels weighs with this sign, such as `the mean of fat and sugar`.
-fn side(terms: &Terms, sum: &super::contrast::Sum, sign: f64) -> Option<String> {
+fn side(terms: &Terms, sum: &Sum, sign: f64) -> Option<String> {
     let cells = Vec::from_iter(sum.iter().filter(|(_, weight)| sign * **weight > 0.0));
     let is_mean =
         cells.iter().all(|(_, weight)| (weight.abs() * cells.len() as f64 - 1.0).abs() < 1e-6);
