@@ -15,7 +15,7 @@ use crate::analysis::options::{DEFAULT_FDR, DEFAULT_SEED, HiddenVariation, Optio
 use crate::base::error::misuse;
 use crate::base::runtime::Progress;
 use crate::study::Study;
-use crate::{Error, Result, Table, compare};
+use crate::{Comparison, Error, Result, Table, compare};
 
 const DEFAULT_REPLICATES: [usize; 6] = [2, 3, 5, 8, 12, 20];
 const DEFAULT_LFC: f64 = 1.0;
@@ -228,27 +228,16 @@ pub fn power(study: Arc<Study>, options: &PowerOptions, progress: &Progress) -> 
         let (mut found, mut calls, mut false_shares, mut failures) = (0, 0, 0.0, Vec::new());
         for round in 0..rounds {
             let (study, effects) = pilot.simulate(plan, seed, round as u64)?;
-            let (own_found, own_calls) =
-                match compare(study.into(), pilot.options(), &progress.silent()) {
-                    Ok(result) => {
-                        let called = result
-                            .table
-                            .flags("significant")
-                            .expect("every result has this column");
-                        let changes =
-                            result.numbers("log2FoldChange").iter().zip(&effects).zip(called);
-                        let right = changes
-                            .filter(|&((change, effect), &call)| call && change * effect > 0.0);
-                        (right.count(), result.summary.genes.significant)
-                    }
-                    Err(Error::TooFewSamples(reason)) => {
-                        failures.push(reason);
-                        (0, 0)
-                    }
-                    Err(error) => return Err(error),
-                };
-            (found, calls) = (found + own_found, calls + own_calls);
-            false_shares += (own_calls - own_found) as f64 / own_calls.max(1) as f64;
+            match compare(study.into(), pilot.options(), &progress.silent()) {
+                Ok(result) => {
+                    let (right, called) =
+                        (right_calls(&result, &effects), result.summary.genes.significant);
+                    (found, calls) = (found + right, calls + called);
+                    false_shares += (called - right) as f64 / called.max(1) as f64;
+                }
+                Err(Error::TooFewSamples(reason)) => failures.push(reason),
+                Err(error) => return Err(error),
+            }
             progress.advance(plan.replicates)?;
         }
         if let Some(reason) = failures.first() {
@@ -284,4 +273,11 @@ pub fn power(study: Arc<Study>, options: &PowerOptions, progress: &Progress) -> 
         files: study.files.clone(),
         options: options.clone(),
     })
+}
+
+/// The calls that have the direction of the true `effects`.
+fn right_calls(result: &Comparison, effects: &[f64]) -> usize {
+    let called = result.table.flags("significant").expect("every result has this column");
+    let changes = result.numbers("log2FoldChange").iter().zip(effects).zip(called);
+    changes.filter(|&((change, effect), &call)| call && change * effect > 0.0).count()
 }

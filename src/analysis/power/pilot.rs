@@ -75,11 +75,11 @@ impl Pilot {
             let (mean, dispersion) = (means[row], dispersions[row]);
             let values: Vec<_> = sizes.normalized(&counts.values, row).collect();
             // An individual's mean has the squared CV of its level, plus that of one sample over their number.
-            let excess = |own: &Vec<usize>| {
-                let level = own.iter().map(|&sample| values[sample]).sum::<f64>()
-                    / (own.len() as f64 * mean);
+            let excess = |samples: &Vec<usize>| {
+                let level = samples.iter().map(|&sample| values[sample]).sum::<f64>()
+                    / (samples.len() as f64 * mean);
                 (level - 1.0).powi(2) / (subjects.len() - 1).max(1) as f64
-                    - (dispersion + 1.0 / mean) / (own.len() * subjects.len()) as f64
+                    - (dispersion + 1.0 / mean) / (samples.len() * subjects.len()) as f64
             };
             let individuals = subjects.iter().map(excess).sum::<f64>().max(0.0).ln_1p().sqrt();
             Gene { mean, dispersion, individuals }
@@ -88,7 +88,7 @@ impl Pilot {
             .summary
             .fit
             .nb()
-            .and_then(|own| Some(own.residual_df as f64 + own.variances.as_ref()?.prior_df));
+            .and_then(|nb| Some(nb.residual_df as f64 + nb.variances.as_ref()?.prior_df));
         let df = df.unwrap_or(MOST_DF).clamp(1.0, MOST_DF);
         let question =
             Question { reference: Some("a".into()), fdr: asked.fdr, ..Question::default() };
@@ -156,7 +156,7 @@ impl Pilot {
             for ((pair, depths), scores) in counts.chunks_mut(2).zip(depths.chunks(2)).zip(&scores)
             {
                 let [first, second, subject] =
-                    scores.each_ref().map(|own| scale * dot(&loadings, own));
+                    scores.each_ref().map(|scores| scale * dot(&loadings, scores));
                 let subject = subject + own.sqrt() * normal(random);
                 let level =
                     gene.mean * (gene.individuals * (subject - gene.individuals / 2.0)).exp();

@@ -26,10 +26,12 @@ impl Replicates {
         let has = |subject: &[usize], level: &Option<String>| {
             subject
                 .iter()
-                .any(|&own| Some(&condition.levels[condition.codes[own]]) == level.as_ref())
+                .any(|&sample| Some(&condition.levels[condition.codes[sample]]) == level.as_ref())
         };
-        let is_paired =
-            units.members.iter().any(|own| has(own, &asked.reference) && has(own, &asked.target));
+        let is_paired = units
+            .members
+            .iter()
+            .any(|samples| has(samples, &asked.reference) && has(samples, &asked.target));
         let (firsts, places) = group(units.subjects.iter().zip(&condition.codes));
         let mut members = vec![Vec::new(); firsts.len()];
         places.iter().enumerate().for_each(|(sample, &place)| members[place].push(sample));
@@ -54,8 +56,8 @@ impl Replicates {
             let before = removed.len();
             for name in roles.columns() {
                 let factor = sheet.factor(name)?;
-                let differs = |own: &Vec<usize>| {
-                    own.iter().any(|&other| factor.codes[other] != factor.codes[own[0]])
+                let differs = |samples: &Vec<usize>| {
+                    samples.iter().any(|&other| factor.codes[other] != factor.codes[samples[0]])
                 };
                 match self.members.iter().any(differs) {
                     true if roles.numbers.contains(name) => removed.push(sheet.numbers(name)?),
@@ -70,11 +72,12 @@ impl Replicates {
             ((counts.values.row(gene)[sample] + 0.5) / sizes.row(gene)[sample]).ln()
         };
         let mut without = Matrix::try_from_rows(genes, samples, |gene, logs| {
-            (0..).zip(logs).for_each(|(sample, own)| *own = log(gene, sample));
+            (0..).zip(logs).for_each(|(sample, cell)| *cell = log(gene, sample));
         })?;
         if !removed.is_empty() {
-            let indicator =
-                |replicate| self.places.iter().map(|&own| f64::from(own == replicate)).collect();
+            let indicator = |replicate| {
+                self.places.iter().map(|&place| f64::from(place == replicate)).collect()
+            };
             remove_effect(
                 &mut without,
                 &removed,
@@ -86,14 +89,14 @@ impl Replicates {
             let usual = (0..samples).map(effect).sum::<f64>() / samples as f64;
             for (sum, members) in sums.iter_mut().zip(&self.members) {
                 let total = |value: &dyn Fn(usize) -> f64| {
-                    members.iter().map(|&own| value(own)).sum::<f64>()
+                    members.iter().map(|&sample| value(sample)).sum::<f64>()
                 };
-                let exposure = total(&|own| sizes.row(gene)[own] * effect(own) / usual);
-                let reads = total(&|own| counts.values.row(gene)[own]);
-                *sum = (reads * total(&|own| sizes.effective()[own]) / exposure).round();
+                let exposure = total(&|sample| sizes.row(gene)[sample] * effect(sample) / usual);
+                let reads = total(&|sample| counts.values.row(gene)[sample]);
+                *sum = (reads * total(&|sample| sizes.effective()[sample]) / exposure).round();
             }
         })?;
-        let firsts: Vec<_> = self.members.iter().map(|own| own[0]).collect();
+        let firsts: Vec<_> = self.members.iter().map(|samples| samples[0]).collect();
         let sums = Counts::new(counts.genes.clone(), pick(&counts.samples, &firsts), values);
         let options = Options {
             pair: options.pair.clone().filter(|_| self.is_paired),

@@ -48,7 +48,7 @@ impl Spectrum {
     /// Every variance times `scale`.
     pub fn scaled(self, scale: f64) -> Self {
         Self {
-            factors: self.factors.iter().map(|own| own * scale).collect(),
+            factors: self.factors.iter().map(|variance| variance * scale).collect(),
             own: self.own * scale,
         }
     }
@@ -62,10 +62,10 @@ impl Spectrum {
         let falling = Vec::from_iter((1..=FACTORS).map(|rank| (rank as f64).powf(-DECAY)));
         let sum =
             falling.iter().sum::<f64>() + (FACTORS as f64 + 0.5).powf(1.0 - DECAY) / (DECAY - 1.0);
-        let tail: Vec<_> = falling.iter().map(|own| own / sum * seen.unevenness()).collect();
+        let tail: Vec<_> = falling.iter().map(|share| share / sum * seen.unevenness()).collect();
         let own = 1.0 - tail.iter().sum::<f64>();
         // What the tail leaves of the pilot's variance goes to the strong factors that the pilot shows.
-        let excess = |rank: usize| axes.get(rank).map_or(0.0, |own| own - axes[axes.len() - 1]);
+        let excess = |rank: usize| axes.get(rank).map_or(0.0, |axis| axis - axes[axes.len() - 1]);
         let excesses = (0..FACTORS).map(excess).sum::<f64>().max(f64::MIN_POSITIVE);
         let at = |level: f64| {
             let rest = (total - level).max(0.0) / excesses;
@@ -74,7 +74,7 @@ impl Spectrum {
         };
         // The error of a prediction is the harmonic mean of the axes' variances.
         let error =
-            unpredicted.len() as f64 / unpredicted.iter().map(|own| own.recip()).sum::<f64>();
+            unpredicted.len() as f64 / unpredicted.iter().map(|axis| axis.recip()).sum::<f64>();
         let (mut low, mut high) = (1e-3 * total, 2.0 * total);
         while high > 1.001 * low {
             let level = (low * high).sqrt();
@@ -150,7 +150,9 @@ impl Covariation {
             if counting <= MOST_COUNTING_NOISE {
                 let squares = dot(&residuals, &residuals) / design.residual_df() as f64;
                 let variance = (dispersions[row] + counting).max(squares / MOST_SQUARES);
-                scores.extend(directions.iter().map(|own| dot(own, &logs) / variance.sqrt()));
+                scores.extend(
+                    directions.iter().map(|direction| dot(direction, &logs) / variance.sqrt()),
+                );
                 (0..samples).for_each(|sample| noises[sample] += noise(sample) / variance);
             }
         }
@@ -166,7 +168,7 @@ impl Covariation {
         between
             .row_iter_mut()
             .zip(spreads)
-            .for_each(|(mut row, own)| row /= (1.0 + own / most).sqrt());
+            .for_each(|(mut row, spread)| row /= (1.0 + spread / most).sqrt());
         let products = gram(&scores, &vec![1.0 / genes as f64; genes]);
 
         // Libraries of unequal depth must not pass for factors.
@@ -181,7 +183,7 @@ impl Covariation {
             unpredicted -= across.transpose() * levels.solve(&across);
         }
         let variances =
-            |matrix| Vec::from_iter(principal_axes(matrix).0.iter().map(|own| own.max(1e-6)));
+            |matrix| Vec::from_iter(principal_axes(matrix).0.iter().map(|axis| axis.max(1e-6)));
         Some(Self {
             axes: variances(residual),
             unpredicted: variances(unpredicted),
@@ -194,7 +196,7 @@ impl Covariation {
     /// From zero where the weaker half of the axes are as even as independent genes leave them, to one.
     fn unevenness(&self) -> f64 {
         let weakest = self.unpredicted.iter().rev().take((self.unpredicted.len() / 2).max(2));
-        let logs: Vec<_> = weakest.map(|own| own.ln()).collect();
+        let logs: Vec<_> = weakest.map(|axis| axis.ln()).collect();
         let count = logs.len() as f64;
         let mean = logs.iter().sum::<f64>() / count;
         let scatter = logs.iter().map(|log| (log - mean).powi(2)).sum::<f64>() / (count - 1.0);

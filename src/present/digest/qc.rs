@@ -61,8 +61,12 @@ impl fmt::Display for Qc {
         kinds.sort_unstable();
         kinds.dedup();
         for kind in kinds {
-            let samples =
-                self.sheet.samples().iter().zip(&self.flags).filter(|(_, own)| own.contains(&kind));
+            let samples = self
+                .sheet
+                .samples()
+                .iter()
+                .zip(&self.flags)
+                .filter(|(_, flags)| flags.contains(&kind));
             text +=
                 &format!("  Flag     {}: {}\n", kind.word(), quoted(samples.map(|(name, _)| name)));
         }

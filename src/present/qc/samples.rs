@@ -158,7 +158,7 @@ impl Qc {
             sections.push(Section::new("The sample sheet", figures(&[Variation])).grid(table));
         }
         let with = |wanted: fn(&Flag) -> bool| {
-            thousands(self.flags.iter().filter(|own| own.iter().any(wanted)).count())
+            thousands(self.flags.iter().filter(|flags| flags.iter().any(wanted)).count())
         };
         let tiles = [
             (thousands(self.flags.len()), "samples"),
