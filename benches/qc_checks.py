@@ -85,7 +85,7 @@ def planted():
             half = rng.binomial(whole, 0.5)
             split = pl.Series(names[first], half), pl.Series(names[second], whole - half)
             record("duplicate", check(counts.with_columns(split), sheet), first, second)
-        shares = (f"{sum(own)}/{len(own)}" if own else "-" for own in found.values())
+        shares = (f"{sum(hits)}/{len(hits)}" if hits else "-" for hits in found.values())
         print(f"  {folder.name}:", *shares, flush=True)
 
 
@@ -100,7 +100,7 @@ def refusals():
         for size in (2, 3, 4) * 3:
             groups = (sheet.filter(condition=level) for level in levels)
             seed = int(rng.integers(1 << 30))
-            part = pl.concat(own.sample(min(size, own.height), seed=seed) for own in groups)
+            part = pl.concat(group.sample(min(size, group.height), seed=seed) for group in groups)
             for depth in (1, 0.1, 0.01):
                 thinned = (
                     pl.Series(name, rng.binomial(counts[name], depth)) for name in part["sample"]

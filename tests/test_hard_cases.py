@@ -76,8 +76,12 @@ def test_nothing_is_called_where_nothing_changed(case, name, study, options):
 
 
 def test_alike_samples_gain_nothing_from_being_overruled(case):
+    """Taking the likeness for hidden variation would give thousands of false calls."""
+    with pytest.raises(rd.InputError, match="far more alike"):
+        case("alike_samples")
     result = case("alike_samples", assume_independent=True)
-    assert calls(result) <= result.summary["fit"]["classical"]["significant"]
+    assert not result.summary["fit"]["hidden_variation"]["adjusted"]
+    assert calls(result) <= 100
 
 
 def test_a_batch_outside_the_design_is_named(case):
@@ -127,6 +131,7 @@ def test_outliers_do_not_turn_calls_around(shared):
     agrees = (ours["log2FoldChange"] * whole["log2FoldChange"] > 0).filter(
         ours["significant"] & (ours["status"] == "wild_count")
     )
+    assert len(agrees) > 10
     assert agrees.mean() > 0.9
 
 
@@ -169,14 +174,16 @@ def test_groups_may_differ_in_variance(groups, hidden_variation):
     assert "times as much as the study's average" in " ".join(result.summary["notes"])
 
 
-def test_weights_never_reduce_a_group_to_one_individual():
+@pytest.mark.parametrize(("size", "is_lighter"), [(3, False), (5, True)])
+def test_weights_never_reduce_a_group_to_two_samples(size, is_lighter):
+    """Among three, one noisy library cannot be told from two that come from one individual."""
     rng = np.random.default_rng(1)
-    individuals = rng.lognormal(6, 1, (3000, 1)) * rng.lognormal(0, 0.3, (3000, 4))
-    result = two_groups(
-        draw(rng, individuals[:, [0, 0, 1, 2, 2, 3]], 0.002), assume_independent=True
-    )
-    assert all(library["weight"] == 1 for library in result.summary["fit"]["noisy_libraries"])
-    assert calls(result) <= result.summary["fit"]["classical"]["significant"]
+    means = rng.lognormal(6, 1, (2000, 1)) * np.ones(2 * size)
+    means[:, 0] *= rng.lognormal(0, 0.6, 2000)
+    result = two_groups(draw(rng, means, 0.02))
+    [noisy] = result.summary["fit"]["noisy_libraries"]
+    assert (noisy["sample"], noisy["weight"] < 1) == ("s0", is_lighter)
+    assert calls(result) <= 2
 
 
 def test_a_redundant_term_changes_nothing():

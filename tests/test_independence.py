@@ -55,6 +55,13 @@ def test_repeats_are_found_under_any_heading(column):
         compare(individuals(6, 3, within=0.2), **{column: labels(6, 3)})
 
 
+def test_two_subjects_in_each_group_are_found_beside_their_visit():
+    counts, visits = individuals(4, 2, within=0.15), np.arange(8) % 2
+    counts = counts * np.random.default_rng(2).lognormal(0, 1, (len(counts), 1)) ** visits
+    with pytest.raises(rd.InputError, match="pair='donor'"):
+        compare(counts.round(), {"covariates": "visit"}, donor=labels(4, 2), visit=visits)
+
+
 def test_individuals_that_are_numbered_anew_in_each_group_are_found():
     with pytest.raises(rd.InputError, match="'mouse'"):
         compare(individuals(6, 3, within=0.2), mouse=labels(3, 3) * 2)
@@ -99,7 +106,8 @@ def test_a_factor_that_the_formula_leaves_out_is_no_individual():
     counts[:500, ::3] *= 3
     samples = sheet(18).drop("subject").with_columns(diet=pl.Series(list("xyz") * 6))
     result = rd.compare(frame(counts), samples, design="~ condition", contrast="treated - control")
-    assert result.summary["genes"]["significant"] <= 2
+    [warning] = result.summary["warnings"]
+    assert "add --covariate diet" in warning
 
 
 def test_a_label_for_a_tested_number_is_no_individual():

@@ -32,12 +32,13 @@ def test_the_prediction_matches_studies_drawn_from_the_truth(paired, depth):
 
 
 def test_power_rises_with_replicates_and_depth():
-    plans = power(replicates=[8, 5], depths=[1, 0.2])
+    plans = power(replicates=[8, 5], depths=[1, 0.2], changed=0.25)
     assert plans.table.select("depth", "replicates").rows() == [(0.2, 5), (0.2, 8), (1, 5), (1, 8)]
     shares = plans.table["power"].to_numpy().reshape(2, 2)
     assert (np.diff(shares, axis=0) > 0).all()
     assert (np.diff(shares, axis=1) > 0).all()
-    assert plans.plot().data
+    lines = [trace.y for trace in plans.plot().data if trace.mode == "lines"]
+    np.testing.assert_allclose(lines, shares, atol=1e-3)
 
 
 @pytest.mark.parametrize(
@@ -54,9 +55,9 @@ def test_the_command_gives_the_same_at_any_thread_count(cli, tmp_path):
     frame(study(np.random.default_rng(1), 4, False)).write_csv(tmp_path / "counts.csv")
     sheet(8).write_csv(tmp_path / "samples.csv")
     words = "counts.csv --samples samples.csv --condition condition --reference control"
-    words += " --replicates 3,5 --threads 1 -o power.parquet --report power.html"
+    words += " --replicates 3,5 --changed 0.25 --threads 1 -o power.parquet --report power.html"
     cli("power", *words.split(), cwd=tmp_path)
-    expected = power(replicates=[3, 5], threads=3).table
+    expected = power(replicates=[3, 5], changed=0.25, threads=3).table
     assert pl.read_parquet(tmp_path / "power.parquet").equals(expected)
     assert "changed genes" in (tmp_path / "power.html").read_text()
 

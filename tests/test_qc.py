@@ -108,14 +108,6 @@ def test_a_wrong_sex_is_named(markers):
     assert flags(checks) == {"s0": "wrong_sex"}
 
 
-@pytest.mark.parametrize(("name", "column"), [("pickrell", "condition"), ("gtex_cortex", "sex")])
-def test_the_sex_of_real_samples_is_found(shared, name, column):
-    folder = shared / "data" / name
-    stated = pl.read_csv(folder / "samples.tsv", separator="\t")[column].str.to_lowercase()
-    inferred = rd.qc(folder / "counts.tsv.gz", folder / "samples.tsv").table["inferred_sex"]
-    assert inferred.str.head(1).to_list() == stated.str.head(1).to_list()
-
-
 @pytest.mark.parametrize("counts", [[[1, 2]], [[5, 5, 5], [7, 7, 7]], [[1, 0], [0, 1]]], ids=str)
 def test_tiny_tables_say_what_was_not_checked(counts, tmp_path):
     checks = rd.qc(frame(np.array(counts)))
@@ -137,17 +129,23 @@ def test_the_command_and_python_agree(cli, tmp_path):
     page = (tmp_path / "qc.html").read_text()
     assert "matches" in page
     assert "<b>p0" not in page
-    for name in ("pca", "distances", "variation", "reads", "genes_seen", "scatter", "identity"):
-        assert checks.plot(name).data
+    for name in ("reads", "genes_seen", "top50_share", "scatter", "identity"):
+        heights = [height for bars in checks.plot(name).data for height in bars.y]
+        assert sorted(heights) == pytest.approx(checks.table[name].sort().to_list(), abs=1e-3)
+    shares = checks.variation["explained"].to_list()
+    assert list(checks.plot("variation").data[0].x) == pytest.approx(shares, abs=1e-3)
+    assert np.shape(checks.plot("distances").data[0].z) == (16, 16)
+    assert sum(len(points.x) for points in checks.plot("pca").data) >= 16
 
 
 @pytest.mark.parametrize(("name", "column"), [("pickrell", "condition"), ("gtex_cortex", "sex")])
-def test_sex_is_inferred_without_xist(shared, name, column):
+def test_the_sex_of_real_samples_is_found_with_and_without_xist(shared, name, column):
     folder = shared / "data" / name
     counts = pl.read_csv(folder / "counts.tsv.gz", separator="\t")
-    samples = pl.read_csv(folder / "samples.tsv", separator="\t")
-    checks = rd.qc(counts.filter(pl.col("gene_id") != "ENSG00000229807"), samples)
-    inferred, stated = checks.table["inferred_sex"], samples[column].str.to_lowercase()
+    stated = pl.read_csv(folder / "samples.tsv", separator="\t")
+    counts, stated = counts.select("gene_id", *stated["sample"]), stated[column].str.to_lowercase()
+    assert (rd.qc(counts).table["inferred_sex"].str.head(1) == stated.str.head(1)).all()
+    inferred = rd.qc(counts.filter(pl.col("gene_id") != "ENSG00000229807")).table["inferred_sex"]
     is_right = inferred.str.head(1) == stated.str.head(1)
     # In `pickrell`, reads of X genes were counted on Y, which leaves the women open.
     assert is_right.mean() == 1 if name == "gtex_cortex" else is_right.mean() > 0.35

@@ -1,5 +1,7 @@
 """Real and stored studies whose samples the checks must judge rightly."""
 
+from functools import cache
+
 import polars as pl
 import pytest
 
@@ -40,22 +42,29 @@ def files(folder):
     return folder / "counts.tsv.gz", folder / "samples.tsv"
 
 
+@cache
+def read(folder):
+    """A spread of the genes, so as to be quick, and the sheet."""
+    counts, samples = files(folder)
+    samples = pl.read_csv(samples, separator="\t", infer_schema=False)
+    types = dict.fromkeys(samples["sample"], pl.Float64)
+    counts = pl.read_csv(counts, separator="\t", infer_schema=False, schema_overrides=types)
+    return counts.select("gene_id", *types).gather_every(counts.height // 3000 + 1), samples
+
+
 def compare(folder, **options):
-    """The first two levels of the condition, on a spread of the genes so as to be quick."""
-    counts, samples = (
-        pl.read_csv(path, separator="\t", infer_schema=False) for path in files(folder)
-    )
+    """The first two levels of the condition."""
+    counts, samples = read(folder)
     column = "condition" if "condition" in samples.columns else "time"
     reference, target = samples[column].unique(maintain_order=True)[:2]
-    counts = counts.gather_every(counts.height // 3000 + 1)
-    counts = counts.select("gene_id", pl.col(samples["sample"].to_list()).cast(pl.Float64))
     question = {"condition": column, "reference": reference, "target": target}
     return rd.compare(counts, samples, **question, **options, assume_counts=True).summary
 
 
 @pytest.mark.parametrize("study", QUESTIONS)
 def test_no_study_is_refused_its_own_question(shared, study):
-    assert compare(shared / study, **QUESTIONS[study])["genes"]["tested"] > 100
+    warnings = compare(shared / study, **QUESTIONS[study])["warnings"]
+    assert not any("counting noise, unlike" in text or "independent" in text for text in warnings)
 
 
 @pytest.mark.parametrize(
@@ -70,7 +79,7 @@ def test_no_study_is_refused_its_own_question(shared, study):
 def test_a_second_factor_is_advised_and_makes_no_duplicates(shared, study, column):
     warnings = compare(shared / study)["warnings"]
     assert any(f"--covariate {column}" in text for text in warnings)
-    checks = rd.qc(*files(shared / study), condition="condition")
+    checks = rd.qc(*read(shared / study), condition="condition")
     assert not checks.table["flags"].str.contains("duplicate").any()
 
 

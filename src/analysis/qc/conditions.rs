@@ -8,48 +8,60 @@ use rayon::prelude::*;
 
 use super::layout::{Layout, Role};
 use super::panel::{Panel, products};
-use super::{Checks, Flag, listed};
+use super::{AT_ONCE, Mismatch};
 use crate::base::group;
 
-/// Larger studies are dealt into parts of about this many samples, which keeps the cost linear.
-const PART: usize = 64;
-/// So many samples of one individual are left out together at most.
-const UNIT: usize = 8;
-/// As shares of a sample's sum of squares.
-const RIDGE: f64 = 0.05;
-const INTERCEPT: f64 = 100.0;
-/// The conditions must lie this far apart, of the 2 that perfect predictions give, and in deviations.
-const LEAST_GAP: f64 = 1.2;
-const LEAST_SEPARATION: f64 = 4.5;
-/// The sample must lie this far along the way to the other condition.
-const LEAST_WAY: f64 = 0.75;
+#[derive(Clone, Copy)]
+pub(super) struct Settings {
+    /// As a share of a sample's sum of squares.
+    pub ridge: f64,
+    /// The largest share of the samples that may be set aside as wrong.
+    pub most_doubted: f64,
+    /// The conditions must lie this far apart, of the 2 that perfect predictions give, and in deviations.
+    pub least_gap: f64,
+    pub least_separation: f64,
+    /// The sample must lie this far along the way to the other condition.
+    pub least_way: f64,
+}
 
-pub(super) fn check(panel: &Panel, layout: &Layout, condition: &Role, checks: &mut Checks) {
-    let individuals = layout.individuals();
-    let mut units: Vec<_> = individuals.members.iter().flat_map(|own| own.chunks(UNIT)).collect();
+impl Default for Settings {
+    fn default() -> Self {
+        Self {
+            ridge: 0.05,
+            most_doubted: 0.25,
+            least_gap: 1.2,
+            least_separation: 4.5,
+            least_way: 0.75,
+        }
+    }
+}
+
+/// A large study is dealt into parts, each with a share of every condition.
+pub(super) fn check(
+    panel: &Panel,
+    layout: &Layout,
+    condition: &Role,
+    settings: &Settings,
+) -> Vec<Mismatch> {
+    let individuals = layout.individuals.members.iter();
+    let mut units: Vec<_> = individuals.flat_map(|samples| samples.chunks(AT_ONCE)).collect();
     units.sort_by_key(|unit| condition.factor.codes[unit[0]]);
-    let parts = layout.order.len().div_ceil(PART);
+    let parts = layout.order.len().div_ceil(AT_ONCE);
     let part = |first: usize| {
         let units: Vec<_> = units.iter().copied().skip(first).step_by(parts).collect();
-        Classifier::new(panel, &units, condition).map_or(Vec::new(), Classifier::misplaced)
+        Classifier::new(panel, &units, condition, settings.ridge)
+            .map_or(Vec::new(), |classifier| classifier.misplaced(settings))
     };
     let mut found: Vec<_> = (0..parts).into_par_iter().flat_map_iter(part).collect();
-    found.sort_by_key(|&(sample, _)| layout.name(sample));
-    for &(sample, peer) in &found {
-        checks.flag(sample, Flag::WrongCondition, condition.label(peer));
-    }
-    if !found.is_empty() {
-        let named = |&(sample, peer): &(usize, usize)| {
-            let (own, other) = (condition.label(sample), condition.label(peer));
-            format!("'{}' is labelled '{own}' but looks like '{other}'", layout.name(sample))
-        };
-        checks.notes.warn(format!(
-            "Check the column '{}': {}. Such a sample may be mislabelled or impure, may not have responded, or \
-             may share a batch with the other group.",
-            condition.column,
-            listed(found.iter().map(named))
-        ));
-    }
+    found.sort_by_key(|mismatch| layout.name(mismatch.sample));
+    found
+}
+
+/// How far the samples of one class lean towards another.
+struct Leans {
+    count: f64,
+    mean: f64,
+    squares: f64,
 }
 
 /// All indices are places in `samples`.
@@ -66,15 +78,16 @@ struct Classifier {
 }
 
 impl Classifier {
-    fn new(panel: &Panel, units: &[&[usize]], condition: &Role) -> Option<Self> {
+    fn new(panel: &Panel, units: &[&[usize]], condition: &Role, ridge: f64) -> Option<Self> {
         let samples = units.concat();
         let (firsts, classes) = group(samples.iter().map(|&sample| condition.factor.codes[sample]));
-        if firsts.len() < 2 || samples.len() < 5 {
+        if firsts.len() < 2 {
             return None;
         }
         let products = products(&panel.residuals(&samples));
-        let kernel = (&products * (samples.len() as f64 / products.trace())).add_scalar(INTERCEPT);
-        let ridge = DMatrix::identity(samples.len(), samples.len()) * RIDGE;
+        // The constant added to the kernel is an intercept.
+        let kernel = (&products * (samples.len() as f64 / products.trace())).add_scalar(1.0);
+        let ridge = DMatrix::identity(samples.len(), samples.len()) * ridge;
         let inverse = (&kernel + ridge).cholesky()?.inverse();
         let span = |end: &mut usize, unit: &&[usize]| {
             *end += unit.len();
@@ -92,11 +105,11 @@ impl Classifier {
         let mut scores = &self.kernel * &weights;
         // Leaving out the samples S gives them the errors (A_SS)⁻¹ (A y)_S, where A is the inverse.
         for unit in &self.units {
-            let own: Vec<_> = unit.clone().filter(|&sample| self.trusted[sample]).collect();
-            if let Some(block) = self.inverse.select_rows(&own).select_columns(&own).cholesky() {
-                let left_out = truth.select_rows(&own) - block.solve(&weights.select_rows(&own));
-                own.iter()
-                    .zip(left_out.row_iter())
+            let left: Vec<_> = unit.clone().filter(|&sample| self.trusted[sample]).collect();
+            if let Some(block) = self.inverse.select_rows(&left).select_columns(&left).cholesky() {
+                let predicted = truth.select_rows(&left) - block.solve(&weights.select_rows(&left));
+                left.iter()
+                    .zip(predicted.row_iter())
                     .for_each(|(&sample, row)| scores.set_row(sample, &row));
             }
         }
@@ -111,17 +124,15 @@ impl Classifier {
         self.members(class).filter(|&sample| self.trusted[sample])
     }
 
-    /// Each misplaced sample, with a sample of the condition that it resembles.
-    fn misplaced(mut self) -> Vec<(usize, usize)> {
+    fn misplaced(mut self, settings: &Settings) -> Vec<Mismatch> {
         let count = self.samples.len();
         let mut scores = self.predictions();
         let best = |scores: &DMatrix<f64>, sample: usize| scores.row(sample).transpose().imax();
         // A wrong label spoils the others' predictions, so the worst is set aside first.
-        for _ in 0..(count / 4).max(2) {
-            let can_spare = |class| {
-                let left = self.trusted_members(class).count().saturating_sub(1);
-                left >= 2 && 2 * left > self.members(class).count()
-            };
+        for _ in 0..(settings.most_doubted * count as f64).ceil() as usize {
+            // Most of each class must stay.
+            let can_spare =
+                |class| 2 * self.trusted_members(class).count() > self.members(class).count() + 2;
             let spare: Vec<_> = (0..self.firsts.len()).map(can_spare).collect();
             let doubt =
                 |sample: usize| scores.row(sample).max() - scores[(sample, self.classes[sample])];
@@ -131,27 +142,58 @@ impl Classifier {
                 .filter(|&sample| doubt(sample) > 0.0)
                 .max_by(|&a, &b| doubt(a).total_cmp(&doubt(b)));
             let Some(worst) = worst else { break };
-            let own = self.inverse.column(worst).into_owned();
-            self.inverse.ger(-1.0 / own[worst], &own, &own, 1.0);
+            let column = self.inverse.column(worst).into_owned();
+            self.inverse.ger(-1.0 / column[worst], &column, &column, 1.0);
             self.trusted[worst] = false;
             scores = self.predictions();
         }
         let verdict = |sample: usize| {
             let (own, other) = (self.classes[sample], best(&scores, sample));
             let lean = |sample: usize| scores[(sample, other)] - scores[(sample, own)];
-            let [(home, home_squares, at_home), (away, away_squares, abroad)] =
-                [own, other].map(|class| {
-                    let leans = self.trusted_members(class).map(lean);
-                    let count = leans.clone().count() as f64;
-                    let mean = leans.clone().sum::<f64>() / count;
-                    (mean, leans.map(|lean| (lean - mean).powi(2)).sum::<f64>(), count)
-                });
-            let deviation = ((home_squares + away_squares) / (at_home + abroad - 2.0)).sqrt();
-            let gap = away - home;
-            let is_clear = abroad >= 2.0 && gap > LEAST_GAP && gap > LEAST_SEPARATION * deviation;
-            (is_clear && lean(sample) - home > LEAST_WAY * gap)
-                .then(|| (self.samples[sample], self.samples[self.firsts[other]]))
+            let [home, away] = [own, other].map(|class| {
+                let leans = self.trusted_members(class).map(lean);
+                let count = leans.clone().count() as f64;
+                let mean = leans.clone().sum::<f64>() / count;
+                Leans { count, mean, squares: leans.map(|lean| (lean - mean).powi(2)).sum() }
+            });
+            let deviation =
+                ((home.squares + away.squares) / (home.count + away.count - 2.0)).sqrt();
+            let gap = away.mean - home.mean;
+            let is_clear = gap > settings.least_gap && gap > settings.least_separation * deviation;
+            (is_clear && lean(sample) - home.mean > settings.least_way * gap).then(|| Mismatch {
+                sample: self.samples[sample],
+                peer: self.samples[self.firsts[other]],
+            })
         };
         (0..count).filter(|&sample| !self.trusted[sample]).filter_map(verdict).collect()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::super::fixture::{Fixture, spread};
+
+    /// The samples that are named where the third lies this far along the way from `a` to `b`.
+    fn misplaced(way: f64, least_way: f64) -> Vec<usize> {
+        let mut study = Fixture::new(&[("group", "aaaaaabbbbbb")], "~ group");
+        study.settings.conditions.least_way = least_way;
+        let found = study.findings(|gene, sample| {
+            let dose = if sample == 2 { way } else { f64::from(sample >= 6) };
+            spread(0.5 * dose, gene, 99) * spread(0.1, gene, sample)
+        });
+        found.wrong_conditions[0].iter().map(|wrong| wrong.sample).collect()
+    }
+
+    #[test]
+    fn a_sample_must_lie_most_of_the_way_to_the_other_condition() {
+        assert_eq!(misplaced(1.0, 0.75), [2]);
+        assert!(misplaced(0.65, 0.75).is_empty());
+        assert_eq!(misplaced(0.65, 0.5), [2]);
+    }
+
+    #[test]
+    fn conditions_that_do_not_differ_name_nobody() {
+        let study = Fixture::new(&[("group", "aaaabbbb")], "~ group");
+        assert_eq!(study.findings(|gene, sample| spread(0.2, gene, sample)).wrong_conditions, [[]]);
     }
 }

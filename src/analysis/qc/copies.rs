@@ -1,319 +1,305 @@
 //! Libraries that were copied or sequenced twice.
 
+use std::cell::LazyCell;
 use std::sync::OnceLock;
 
-use nalgebra::DVector;
+use nalgebra::DMatrix;
 use rayon::prelude::*;
 
-use super::layout::{Groups, Layout};
+use super::difference::Difference;
+use super::layout::Groups;
 use super::panel::{Panel, column};
-use super::{Checks, Flag, listed};
-use crate::base::error::message;
-use crate::math::dense::{cross, row_squares};
-use crate::math::order::{ascending, median, quantile};
+use super::{AT_ONCE, Samples, UnusedColumn};
+use crate::math::dense::cross;
+use crate::math::order::ascending;
 use crate::model::transform::evenly;
 
-/// Fewer genes cannot tell a copy from a small table that was typed by hand.
-const LEAST_GENES: usize = 30;
-/// A gene takes part if the shallower library should have this many of its reads.
-const LEAST_EXPECTED: f64 = 5.0;
-/// The most abundant genes, on which each sample's nearest neighbour is sought.
-const SKETCH: usize = 64;
-/// The samples that say how much replicates differ.
-const REFERENCES: usize = 7;
-const OTHER_PAIRS: usize = 64;
-const CHI_SQUARED_MEDIAN: f64 = 0.454_936;
-
-/// Ratios to counting noise. Separate libraries cannot differ by less than one.
-const IDENTICAL: f64 = 0.02;
-const COPIED: f64 = 0.6;
-const RESEQUENCED: f64 = 1.3;
-/// Replicates count as one individual if the others differ this many times as much, and by this margin.
-const TIMES_AS_MUCH: f64 = 6.0;
-const MARGIN: f64 = 0.04;
-/// Or if they differ by counting noise alone, and the others by this many times the variance that it could hide.
-const TIMES_THE_EXCESS: f64 = 16.0;
-
-/// How two libraries differ.
-#[derive(Clone, Copy, Debug)]
-struct Difference {
-    genes: usize,
-    /// The variance of the typical gene's difference, over what counting explains.
-    noise_ratio: f64,
-    /// The coefficient of variation beyond counting noise, and the same plus its standard error.
-    cv: f64,
-    cv_high: f64,
-    /// The variance beyond counting noise, with the abundant genes weighing most, and its upper bound.
-    excess: f64,
-    excess_high: f64,
-    /// One library was made from the other's counts.
-    is_copy: bool,
-}
-
-impl Difference {
-    /// Given its total n, a gene's share in one library has the variance p (1 - p) / n from counting.
-    fn between(panel: &Panel, a: usize, b: usize) -> Option<Self> {
-        let (a, b) = (column(&panel.counts, a), column(&panel.counts, b));
-        let (reads_a, reads_b) = (a.iter().sum::<f64>(), b.iter().sum::<f64>());
-        let least = LEAST_EXPECTED * (reads_a + reads_b) / reads_a.min(reads_b);
-        let counted = a.iter().zip(b).filter(|&(a, b)| a + b >= least);
-        let (shares, totals): (Vec<_>, Vec<_>) = counted.map(|(a, b)| (a / (a + b), a + b)).unzip();
-        let genes = shares.len();
-        let p = (genes >= LEAST_GENES).then(|| median(&shares)).filter(|&p| p > 0.0 && p < 1.0)?;
-        let scale = 1.0 / (p * (1.0 - p));
-        let gene = |(share, total): (&f64, &f64)| {
-            // The squared log ratio, scaled so that its median is its variance.
-            let (square, noise) =
-                (((share - p) * scale).powi(2) / CHI_SQUARED_MEDIAN, scale / total);
-            (square / noise, (square - noise) / 2.0)
-        };
-        let (ratios, excesses): (Vec<_>, Vec<_>) = shares.iter().zip(&totals).map(gene).unzip();
-        let above =
-            |values, errors: f64| quantile(values, 0.5 + errors * 0.5 / (genes as f64).sqrt());
-        let noise_ratio = median(&ratios);
-        let pearson = CHI_SQUARED_MEDIAN * ratios.iter().sum::<f64>() / genes as f64;
-        let precision = totals.iter().sum::<f64>() / (genes as f64 * scale);
-        let beyond = (pearson - 1.0).max(0.0);
-        // Values that were scaled down, and so are not whole, also vary less than counts.
-        let are_counts = || a.iter().chain(b).all(|count| count.fract() == 0.0);
-        Some(Self {
-            genes,
-            noise_ratio,
-            cv: median(&excesses).max(0.0).sqrt(),
-            cv_high: above(&excesses, 1.0).max(0.0).sqrt(),
-            excess: beyond / precision,
-            excess_high: (beyond + 2.0 * (2.0 / genes as f64).sqrt()) / precision,
-            is_copy: noise_ratio < IDENTICAL
-                || noise_ratio < COPIED && above(&ratios, 5.0) < 1.0 && are_counts(),
-        })
-    }
-}
-
-/// How much replicates differ, to set a pair against.
 #[derive(Clone, Copy)]
-struct Usual {
-    noise_ratio: f64,
-    cv: f64,
-    excess: f64,
+pub(super) struct Settings {
+    /// The most abundant genes, on which each sample's nearest neighbour is sought.
+    pub sketch: usize,
+    /// The samples on each side along the most abundant gene, among which it is sought.
+    pub window: usize,
+    /// A gene takes part if the shallower library should have this many of its reads.
+    pub least_expected: f64,
+    /// Ratios to counting noise: that of the same counts, and the most for one library.
+    pub identical: f64,
+    pub resequenced: f64,
+    /// A copy lies this many standard errors under counting noise.
+    pub copy_errors: f64,
+    /// The other pairs of samples, most of which must differ by more, as follows.
+    pub references: usize,
+    /// Their squared distance is this many times the pair's,
+    pub times_the_distance: f64,
+    /// and their coefficient of variation this many times, plus `least_cv`.
+    pub times_the_cv: f64,
+    pub least_cv: f64,
+    /// Or they have that least, and this many times the variance that the pair's counting noise could hide,
+    pub times_the_excess: f64,
+    /// with this many standard errors.
+    pub excess_errors: f64,
 }
 
-impl Usual {
-    fn of(differences: impl Iterator<Item = Difference>) -> Option<Self> {
-        let all: Vec<_> = differences.collect();
-        let typical =
-            |value: fn(&Difference) -> f64| median(&Vec::from_iter(all.iter().map(value)));
-        (!all.is_empty()).then(|| Self {
-            noise_ratio: typical(|own| own.noise_ratio),
-            cv: typical(|own| own.cv),
-            excess: typical(|own| own.excess),
-        })
-    }
-
-    /// With this share of its deviation.
-    fn scaled(self, share: f64) -> Self {
-        Self { cv: self.cv * share, excess: self.excess * share * share, ..self }
-    }
-
-    /// Shallow libraries differ by little but counting noise, and few genes measure that poorly.
-    fn is_clear(self, pair: Difference) -> bool {
-        self.noise_ratio > 3.0 + 40.0 / (pair.genes as f64).sqrt()
-    }
-
-    fn dwarfs(self, pair: Difference) -> bool {
-        self.is_clear(pair) && self.cv > TIMES_AS_MUCH * pair.cv_high + MARGIN
-    }
-
-    /// Does the pair differ by counting noise alone, and these by `times` the most that it could hide?
-    fn exceeds_counting(self, pair: Difference, times: f64) -> bool {
-        pair.noise_ratio < RESEQUENCED
-            && self.cv > 2.0 * MARGIN
-            && self.excess > times * pair.excess_high
-    }
-
-    fn casts_doubt(self, pair: Difference) -> bool {
-        self.is_clear(pair) && self.exceeds_counting(pair, TIMES_AS_MUCH)
+impl Default for Settings {
+    fn default() -> Self {
+        Self {
+            sketch: 64,
+            window: 512,
+            least_expected: 5.0,
+            identical: 0.02,
+            resequenced: 1.3,
+            copy_errors: 5.0,
+            references: 7,
+            times_the_distance: 3.0,
+            times_the_cv: 6.0,
+            least_cv: 0.08,
+            times_the_excess: 16.0,
+            excess_errors: 2.0,
+        }
     }
 }
 
-#[derive(Clone, Copy, PartialEq)]
-enum Verdict {
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Verdict {
+    /// One was made from the other's counts.
     Copy,
     OneIndividual,
     /// Alike, but either not beyond doubt or not taken for independent replicates.
     Suspect,
 }
 
-/// Sets each sample against its nearest neighbour. `technical` says that replicates may be one library.
-pub(super) fn check(panel: &Panel, layout: &Layout, technical: bool, checks: &mut Checks) {
-    if panel.genes() < LEAST_GENES || layout.order.len() < 2 {
-        return;
-    }
-    let mut pairs: Vec<_> =
-        nearest_neighbours(panel).into_iter().enumerate().map(<[_; 2]>::from).collect();
-    pairs.iter_mut().for_each(|pair| pair.sort_by_key(|&sample| layout.name(sample)));
-    pairs.sort_by_key(|pair| pair.map(|sample| layout.name(sample)));
-    pairs.dedup();
-    let measure = |&[a, b]: &[usize; 2]| Some(([a, b], Difference::between(panel, a, b)?));
-    let pairs: Vec<_> = pairs.par_iter().with_min_len(8).filter_map(measure).collect();
+pub(super) struct AlikePair {
+    pub samples: [usize; 2],
+    pub verdict: Verdict,
+}
 
-    let individuals = layout.individuals();
-    // A covariate such as age leaves no exact replicates, apart from the repeats that are sought.
-    let alone = layout.replicates.members.iter().filter(|own| own.len() == 1).count();
-    let has_replicates = 4 * alone <= layout.order.len();
-    let cells = if has_replicates { &layout.replicates } else { &layout.cells };
-    let is_in_place = |sample: &usize| !checks.has(*sample, Flag::WrongCondition);
-    // Other replicates that agree with the pair in each of the `columns` in which the pair agrees.
-    let among = |sample: usize, except: usize, columns: &[&Groups]| {
-        let agrees = |&other: &usize| {
-            columns.iter().all(|own| own.share(sample, other) || !own.share(sample, except))
-        };
-        let others = cells.with(sample).iter().copied().filter(is_in_place).filter(agrees);
-        let others: Vec<_> = others.filter(|&other| other != sample && other != except).collect();
-        let others = evenly(&others, REFERENCES).into_iter();
-        Usual::of(others.filter_map(|other| Difference::between(panel, sample, other)))
+#[derive(Default)]
+pub(super) struct Copies {
+    /// The gravest first.
+    pub pairs: Vec<AlikePair>,
+    /// Whether the counts alone show replicates that are one library or one individual.
+    pub has_alike_replicates: bool,
+}
+
+/// Sets each sample against its nearest neighbour.
+pub(super) fn check(
+    samples: &Samples,
+    is_misplaced: &[bool],
+    unused: &[UnusedColumn],
+    settings: &super::Settings,
+) -> Copies {
+    let Samples { panel, layout, .. } = samples;
+    let mut nearest = nearest_neighbours(panel, &settings.copies);
+    nearest.iter_mut().for_each(|pair| pair.sort_by_key(|&sample| layout.name(sample)));
+    nearest.sort_by_key(|pair| pair.map(|sample| layout.name(sample)));
+    nearest.dedup();
+    let judge = |cells: Groups| Judge {
+        samples,
+        is_misplaced,
+        nearest: &nearest,
+        replicates: cells.neighbours(),
+        cells,
+        residuals: OnceLock::new(),
+        settings: &settings.copies,
+        least_genes: settings.panel.least_for_likeness,
     };
-    let neighbours = Usual::of(pairs.iter().map(|&(_, difference)| difference));
-    let residuals = OnceLock::new();
-    // What is left of the differences in a sample's cell beside a pattern that recurs in another cell.
-    let unshared = |sample: usize| {
-        let residuals = residuals.get_or_init(|| panel.scaled_residuals(cells));
-        let others = evenly(&layout.order, OTHER_PAIRS)
-            .into_iter()
-            .filter(|&other| !cells.share(sample, other));
-        let correlations =
-            others.map(|other| residuals.column(sample).dot(&residuals.column(other)));
-        (1.0 - correlations.fold(0.0, f64::max).powi(2)).max(0.0).sqrt()
+    let counts_alone = judge(layout.cells.clone());
+    let examine = |&samples: &[usize; 2]| {
+        Some(AlikePair { samples, verdict: counts_alone.verdict(samples)? })
     };
-    // How much all the replicates differ that agree in the `columns`.
-    let overall = |columns: &[&Groups]| {
-        let cells =
-            columns.iter().fold(cells.clone(), |cells, own| cells.split(&layout.order, own));
-        let ring = |cell: &Vec<usize>| {
-            let next = cell.iter().cycle().skip(1).take(if cell.len() > 2 {
-                cell.len()
-            } else {
-                cell.len() - 1
-            });
-            Vec::from_iter(cell.iter().copied().zip(next.copied()))
-        };
-        let pairs = evenly(&Vec::from_iter(cells.members.iter().flat_map(ring)), OTHER_PAIRS);
-        Usual::of(pairs.into_iter().filter_map(|(a, b)| Difference::between(panel, a, b)))
-    };
-    let judge = |&([a, b], pair): &([usize; 2], Difference),
-                 columns: &[&Groups],
-                 study: &OnceLock<_>| {
-        let are_replicates = layout.replicates.share(a, b);
-        if pair.is_copy {
-            let is_certain = layout.cells.share(a, b) || pair.noise_ratio < IDENTICAL;
-            return Some(if is_certain { Verdict::Copy } else { Verdict::Suspect });
+    let mut pairs: Vec<_> = nearest.par_iter().with_min_len(8).filter_map(examine).collect();
+    let has_alike_replicates = pairs.iter().any(|pair| pair.verdict != Verdict::Suspect);
+
+    // An unused column may explain why two samples are alike. That lifts the objection, and no more.
+    let explains =
+        |column: &&UnusedColumn| column.large_share().is_some() && column.labels.has_replicates();
+    for UnusedColumn { labels, .. } in unused.iter().filter(explains) {
+        let explained = judge(layout.cells.split(&layout.order, labels));
+        pairs.retain_mut(|AlikePair { samples, verdict }| {
+            if labels.share(samples[0], samples[1]) {
+                let Some(second) = explained.verdict(*samples) else { return false };
+                *verdict = second.max(*verdict);
+            }
+            true
+        });
+    }
+    pairs.sort_by_key(|pair| pair.verdict);
+    Copies { pairs, has_alike_replicates }
+}
+
+struct Judge<'a> {
+    samples: &'a Samples<'a>,
+    is_misplaced: &'a [bool],
+    /// Each sample with its nearest neighbour.
+    nearest: &'a [[usize; 2]],
+    /// The samples that count as replicates, each of them with the next, and what they leave of the logs.
+    cells: Groups,
+    replicates: Vec<[usize; 2]>,
+    residuals: OnceLock<DMatrix<f64>>,
+    settings: &'a Settings,
+    least_genes: usize,
+}
+
+impl Judge<'_> {
+    fn verdict(&self, pair @ [a, b]: [usize; 2]) -> Option<Verdict> {
+        let (Samples { panel, layout, .. }, settings) = (self.samples, self.settings);
+        let difference = self.difference(pair)?;
+        if difference.is_under(settings.identical, 0.0) {
+            return Some(Verdict::Copy);
         }
-        if technical || pair.noise_ratio >= RESEQUENCED && TIMES_AS_MUCH * pair.cv_high > 1.0 {
+        // Values that were scaled down, and so are not whole, also vary less than counts.
+        let are_counts =
+            |&sample| column(&panel.counts, sample).iter().all(|count| count.fract() == 0.0);
+        if difference.is_under(1.0, settings.copy_errors) && pair.iter().all(are_counts) {
+            return Some(if layout.cells.share(a, b) { Verdict::Copy } else { Verdict::Suspect });
+        }
+        if self.samples.is_technical {
             return None;
         }
-        if !are_replicates || !is_in_place(&a) || !is_in_place(&b) {
-            // Where every sample has such a neighbour, the treatment merely did little.
-            return neighbours?.casts_doubt(pair).then_some(Verdict::Suspect);
-        }
-        let elsewhere = || {
-            let others =
-                pairs.iter().filter(|&&([x, y], _)| cells.share(x, y) && !cells.share(x, a));
-            Usual::of(others.map(|&(_, difference)| difference).take(OTHER_PAIRS))
+        // The costly share is needed only where all of the other pair's variation would be enough.
+        let (distance, unshared) = (panel.distance(pair), LazyCell::new(|| self.unshared(a)));
+        let dwarfs = |other| {
+            panel.distance(other) > settings.times_the_distance * distance
+                && self.difference(other).is_some_and(|other| {
+                    let least = settings.times_the_cv * difference.cv() + settings.least_cv;
+                    let cv = other.cv();
+                    cv > least && cv * unshared.sqrt() > least
+                })
         };
-        // Groups may differ in variance, so another group speaks only against mere counting noise.
-        let own = among(a, b, columns);
         // Lanes of a shallow library are not much closer than other replicates, but have no excess at all.
-        let is_beyond = |usual: Usual| usual.exceeds_counting(pair, TIMES_THE_EXCESS);
-        let shows_lanes = |usual: Usual| is_beyond(usual) && is_beyond(usual.scaled(unshared(a)));
-        if pair.noise_ratio < RESEQUENCED
-            && !individuals.share(a, b)
-            && own.is_none_or(shows_lanes)
-            && study.get_or_init(|| overall(columns)).is_some_and(shows_lanes)
-        {
-            return Some(Verdict::OneIndividual);
-        }
-        let usual = match own {
-            Some(own) if own.is_clear(pair) || pair.noise_ratio >= RESEQUENCED => own,
-            _ => elsewhere().filter(|_| pair.noise_ratio < RESEQUENCED)?,
+        let is_counting = difference.is_under(settings.resequenced, 0.0);
+        let exceeds = |other| {
+            self.difference(other).is_some_and(|other| {
+                let least = settings.times_the_excess * difference.excess(settings.excess_errors);
+                let excess = other.excess(0.0);
+                excess > least && other.cv() > settings.least_cv && excess * *unshared > least
+            })
         };
-        // Two cell lines in every group make the samples of a line alike, but not dependent.
-        let is_dwarfed = usual.dwarfs(pair) && usual.scaled(unshared(a)).dwarfs(pair);
-        match is_dwarfed && !individuals.share(a, b) {
-            true => Some(Verdict::OneIndividual),
-            false => usual.casts_doubt(pair).then_some(Verdict::Suspect),
+        let is_in_place = |pair: &[usize; 2]| pair.iter().all(|&sample| !self.is_misplaced[sample]);
+        let others = |pairs: &[[usize; 2]]| {
+            let is_other = |other: &[usize; 2]| *other != pair && other[0] != other[1];
+            Vec::from_iter(evenly(pairs, settings.references).into_iter().filter(is_other))
+        };
+        if layout.replicates.share(a, b) && !layout.individuals.share(a, b) && is_in_place(&pair) {
+            let in_cell = self.cells.with(a).iter().map(|&other| [a, other]).filter(is_in_place);
+            // Groups may differ in variance, so another group speaks only against mere counting noise.
+            if most(&others(&Vec::from_iter(in_cell)), dwarfs)
+                || is_counting && most(&others(&self.replicates), exceeds)
+            {
+                return Some(Verdict::OneIndividual);
+            }
         }
-    };
-    // An unused column may explain why two samples are alike. That lifts the objection, and no more.
-    let factors = checks.unused.iter().filter(|column| column.large_share().is_some());
-    let has_ties = |labels: &&Groups| 2 * labels.members.len() <= layout.order.len();
-    let factors: Vec<_> = factors.map(|column| &column.labels).filter(has_ties).collect();
-    let studies = [OnceLock::new(), OnceLock::new()];
-    let both = |pair| {
-        let alone = judge(pair, &[], &studies[0]);
-        (alone, alone.and_then(|_| judge(pair, &factors, &studies[1])))
-    };
-    let (alone, verdicts): (Vec<_>, Vec<_>) = pairs.par_iter().with_min_len(8).map(both).unzip();
-    checks.has_alike_replicates = alone.iter().flatten().any(|&own| own != Verdict::Suspect);
+        // Where every sample has such a neighbour, the treatment merely did little.
+        (is_counting && most(&others(self.nearest), exceeds)).then_some(Verdict::Suspect)
+    }
 
-    for verdict in [Verdict::Copy, Verdict::OneIndividual, Verdict::Suspect] {
-        let found = pairs.iter().zip(&verdicts).filter(|(_, own)| **own == Some(verdict));
-        let found: Vec<_> = found.map(|((pair, _), _)| *pair).collect();
-        for &[a, b] in &found {
-            checks.flag(a, Flag::Duplicate, layout.name(b));
-            checks.flag(b, Flag::Duplicate, layout.name(a));
-        }
-        let named = |&[a, b]: &[usize; 2]| format!("'{}' and '{}'", layout.name(a), layout.name(b));
-        let names = listed(found.iter().map(named));
-        match verdict {
-            _ if found.is_empty() => {}
-            Verdict::Copy => checks.objections.push(message!(
-                "the counts of {names} agree more closely than counting allows, so one is a copy of \
-                 the other. Check the table of counts, or leave the copy out of the sample sheet"
-            )),
-            Verdict::OneIndividual => checks.objections.push(message!(
-                [SUM_BY, PAIR],
-                "the samples {names} are far more alike than the other replicates, as if they came \
-                 from one individual or one library. Name the individual in a column of the sheet, \
-                 and give that column to {SUM_BY} to add up its samples, or to {PAIR} to keep them apart"
-            )),
-            Verdict::Suspect => checks.notes.warn(format!(
-                "The samples {names} differ by little more than counting noise, unlike the others. \
-                 If they are one library, check their labels, and add them up with --sum-by."
-            )),
-        }
+    fn difference(&self, pair: [usize; 2]) -> Option<Difference> {
+        let [a, b] = pair.map(|sample| column(&self.samples.panel.counts, sample));
+        Difference::new(a, b, self.settings.least_expected, self.least_genes)
+    }
+
+    /// The share of the variance in a sample's cell that is no pattern which recurs in another cell.
+    ///
+    /// Two cell lines in every group make the samples of a line alike, but not dependent.
+    fn unshared(&self, sample: usize) -> f64 {
+        let residuals =
+            self.residuals.get_or_init(|| self.samples.panel.scaled_residuals(&self.cells));
+        let others = evenly(&self.samples.layout.order, AT_ONCE).into_iter();
+        let others = others.filter(|&other| !self.cells.share(sample, other));
+        let correlations =
+            others.map(|other| residuals.column(sample).dot(&residuals.column(other)));
+        (1.0 - correlations.fold(0.0, f64::max).powi(2)).max(0.0)
     }
 }
 
-/// The sample that lies nearest to each.
+/// Does it hold for over half of the pairs? No more of them are tried than decide that.
+fn most(pairs: &[[usize; 2]], holds: impl Fn([usize; 2]) -> bool) -> bool {
+    let mut failures = pairs.iter().filter(|&&pair| !holds(pair));
+    !pairs.is_empty() && failures.nth((pairs.len() - 1) / 2).is_none()
+}
+
+/// Each sample with the one that lies nearest to it.
 ///
-/// Alike samples lie close along any axis, so in a large study only a window along one is searched.
-fn nearest_neighbours(panel: &Panel) -> Vec<usize> {
-    const PART: usize = 48;
-    const WINDOW: usize = 512;
-    let mut sketch = panel.logs.rows(0, SKETCH.min(panel.genes())).into_owned();
+/// Alike samples lie close in any gene, so in a large study only a window along one is searched.
+fn nearest_neighbours(panel: &Panel, settings: &Settings) -> Vec<[usize; 2]> {
+    let mut sketch = panel.logs.rows(0, settings.sketch.min(panel.genes())).into_owned();
     sketch.column_iter_mut().for_each(|mut sample| sample.add_scalar_mut(-sample.mean()));
-    let (samples, ones) = (sketch.ncols(), vec![1.0; sketch.nrows()]);
-    // Two steps of power iteration come near enough to the first principal axis.
-    let step = |axis| &sketch * sketch.tr_mul(&axis);
-    let axis = step(step(DVector::from_fn(sketch.nrows(), |gene, _| f64::from(gene == 0))));
-    let order = ascending(sketch.tr_mul(&axis).as_slice());
+    let order = ascending(&Vec::from_iter(sketch.row(0).iter().copied()));
     let sketch = sketch.select_columns(&order);
-    let squares = row_squares(&sketch.transpose());
+    let (samples, ones) = (sketch.ncols(), vec![1.0; sketch.nrows()]);
+    let squares: Vec<_> = sketch.column_iter().map(|sample| sample.norm_squared()).collect();
     let part = |first: usize| {
-        let some = sketch.columns(first, PART.min(samples - first)).into_owned();
-        let window = first.saturating_sub(WINDOW)..(first + PART + WINDOW).min(samples);
+        let some = sketch.columns(first, AT_ONCE.min(samples - first)).into_owned();
+        let window =
+            first.saturating_sub(settings.window)..(first + AT_ONCE + settings.window).min(samples);
         let products = cross(&sketch.columns_range(window.clone()).into_owned(), &some, &ones);
-        let nearest = |own: usize| {
-            let others = window
-                .clone()
-                .zip(column(&products, own))
-                .filter(|&(other, _)| other != first + own);
+        let nearest = |place: usize| {
+            let others = window.clone().zip(column(&products, place));
+            let others = others.filter(|&(other, _)| other != first + place);
             let distances = others.map(|(other, product)| (other, squares[other] - 2.0 * product));
-            distances.min_by(|a, b| a.1.total_cmp(&b.1)).map_or(0, |(other, _)| order[other])
+            let (other, _) = distances.min_by(|a, b| a.1.total_cmp(&b.1))?;
+            Some([order[first + place], order[other]])
         };
-        (0..some.ncols()).map(nearest).collect::<Vec<_>>()
+        Vec::from_iter((0..some.ncols()).filter_map(nearest))
     };
-    let found: Vec<_> = (0..samples).into_par_iter().step_by(PART).flat_map_iter(part).collect();
-    let mut neighbours = vec![0; samples];
-    order.iter().zip(found).for_each(|(&sample, nearest)| neighbours[sample] = nearest);
-    neighbours
+    (0..samples).into_par_iter().step_by(AT_ONCE).flat_map_iter(part).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::super::fixture::{Fixture, count, spread};
+    use super::*;
+
+    fn study() -> Fixture {
+        Fixture::new(&[("group", "aaaabbbb")], "~ group")
+    }
+
+    fn verdicts(found: super::super::Findings) -> Vec<([usize; 2], Verdict)> {
+        found.copies.pairs.iter().map(|pair| (pair.samples, pair.verdict)).collect()
+    }
+
+    fn replicate(gene: usize, sample: usize) -> f64 {
+        count(500.0 * spread(0.3, gene, sample), gene, sample)
+    }
+
+    #[test]
+    fn a_scaled_copy_is_found_even_in_another_group() {
+        let counts = |gene, sample| {
+            if sample == 7 { 0.37 * replicate(gene, 0) } else { replicate(gene, sample) }
+        };
+        assert_eq!(verdicts(study().findings_of(counts)), [([0, 7], Verdict::Copy)]);
+    }
+
+    #[test]
+    fn counts_that_were_scaled_down_are_no_copies() {
+        let counts = |gene, sample| 0.3 * count(500.0, gene, sample);
+        assert!(verdicts(study().findings_of(counts)).is_empty());
+    }
+
+    #[test]
+    fn lanes_are_one_individual_in_one_group_and_suspect_across_groups() {
+        for (lane, verdict) in [(1, Verdict::OneIndividual), (7, Verdict::Suspect)] {
+            let level = |gene, sample| spread(0.3, gene, if sample == lane { 0 } else { sample });
+            assert_eq!(verdicts(study().findings(level)), [([0, lane], verdict)]);
+        }
+    }
+
+    #[test]
+    fn quiet_replicates_cast_no_doubt_on_lanes() {
+        let mut study = study();
+        let level = |gene, sample: usize| 50.0 * spread(0.05, gene, sample.max(1));
+        assert!(verdicts(study.findings(level)).is_empty());
+        study.settings.copies.least_cv = 0.0;
+        assert_eq!(verdicts(study.findings(level)), [([0, 1], Verdict::OneIndividual)]);
+    }
+
+    #[test]
+    fn a_cell_line_in_every_group_is_no_individual() {
+        for (lines, is_refused) in [(2, false), (4, true)] {
+            let level = |gene, sample: usize| {
+                spread(0.6, gene, 100 + sample / 2 % lines) * spread(0.05, gene, sample)
+            };
+            assert_eq!(study().findings(level).copies.has_alike_replicates, is_refused);
+        }
+    }
 }

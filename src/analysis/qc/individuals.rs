@@ -6,21 +6,50 @@
 use nalgebra::DMatrix;
 use rayon::prelude::*;
 
-use super::layout::{Groups, Layout, Role};
+use super::layout::{Groups, Layout};
 use super::panel::{Panel, column, products, to_unit_columns};
-use super::{Checks, Flag, listed};
+use super::{AT_ONCE, Mismatch};
 use crate::math::dense::{cross, principal_axes, times};
 use crate::math::order::{ascending, median};
 use crate::model::transform::evenly;
 
-/// Larger visits are whitened in parts, which keeps the cost linear.
-const PART: usize = 64;
-/// As a share of the median variance across samples.
-const RIDGE: f64 = 0.05;
-/// The samples that are set against every individual: the most doubtful, and a spread of the rest.
-const PROBES: usize = 64;
-/// Genes move together, so correlations between strangers scatter by this much however many there are.
-const LEAST_SCATTER: f64 = 0.04;
+/// The standard deviation of a normal distribution, over its median absolute deviation.
+const DEVIATION_PER_MAD: f64 = 1.4826;
+
+/// Leads are in deviations of the correlations between strangers.
+#[derive(Clone, Copy)]
+pub(super) struct Settings {
+    /// Individuals can be told apart if the best match typically has this lead on the next.
+    pub least_margin: f64,
+    /// Among few individuals some match stands out by luck. Unless most matches bear the sheet out,
+    /// the margin must be larger by this over the number of rivals.
+    pub luck: f64,
+    /// The sum of two samples' leads, where each fits the other's individual better than its own.
+    pub least_exchange: f64,
+    /// Without an exchange, a match needs this lead, and this share of a typical match's strength.
+    pub least_lead: f64,
+    pub least_strength: f64,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self {
+            least_margin: 1.5,
+            luck: 14.0,
+            least_exchange: 6.0,
+            least_lead: 5.0,
+            least_strength: 0.75,
+        }
+    }
+}
+
+/// How well the samples match their individuals.
+pub(super) struct Identities {
+    /// Each sample's correlation with its individual's other samples, or NaN.
+    pub scores: Vec<f64>,
+    /// Nothing, if expression does not tell the individuals apart.
+    pub mismatches: Option<Vec<Mismatch>>,
+}
 
 /// One sample's mean correlation with each individual's samples at other visits, or NaN.
 struct Probe {
@@ -43,12 +72,13 @@ impl Probe {
     }
 }
 
-pub(super) fn check(panel: &Panel, layout: &Layout, subject: &Role, checks: &mut Checks) {
-    let individuals = layout.individuals();
-    if individuals.members.iter().all(|own| own.len() == 1) {
-        return;
+/// Nothing, if no individual has two samples.
+pub(super) fn check(panel: &Panel, layout: &Layout, settings: &Settings) -> Option<Identities> {
+    let individuals = &layout.individuals;
+    if individuals.members.len() == layout.order.len() {
+        return None;
     }
-    let visits = visits(layout, &individuals);
+    let visits = visits(layout);
     let (signatures, is_whitened) = signatures(panel, &visits);
     let mean_score = |sample: usize, individual: &[usize], correlation: &dyn Fn(usize) -> f64| {
         let others =
@@ -59,26 +89,28 @@ pub(super) fn check(panel: &Panel, layout: &Layout, subject: &Role, checks: &mut
     };
     let own_score = |sample: usize| {
         let correlation = |other| signatures.column(sample).dot(&signatures.column(other));
-        mean_score(sample, &evenly(individuals.with(sample), PROBES / 4), &correlation)
+        mean_score(sample, &evenly(individuals.with(sample), AT_ONCE), &correlation)
     };
-    checks.identity =
-        (0..layout.order.len()).into_par_iter().with_min_len(64).map(own_score).collect();
+    let samples = (0..layout.order.len()).into_par_iter().with_min_len(AT_ONCE);
+    let scores: Vec<_> = samples.map(own_score).collect();
 
-    // A lone sample has no score of its own, and comes after those that match badly.
-    let doubts: Vec<_> =
-        layout.order.iter().map(|&sample| checks.identity[sample].min(0.1)).collect();
+    // The most doubtful samples and a spread of the rest are set against every individual.
+    let or_zero = |&sample: &usize| if scores[sample].is_nan() { 0.0 } else { scores[sample] };
+    let doubts: Vec<_> = layout.order.iter().map(or_zero).collect();
     let ranked: Vec<_> = ascending(&doubts).iter().map(|&place| layout.order[place]).collect();
-    let (doubtful, rest) = ranked.split_at(PROBES.min(ranked.len()));
-    let chosen = [doubtful, &evenly(rest, PROBES)].concat();
+    let (doubtful, rest) = ranked.split_at(AT_ONCE.min(ranked.len()));
+    let chosen = [doubtful, &evenly(rest, AT_ONCE)].concat();
     let correlations =
         cross(&signatures, &signatures.select_columns(&chosen), &vec![1.0; panel.genes()]);
     let probe = |(index, &sample): (usize, &usize)| {
         let correlations = column(&correlations, index);
-        let score = |own: &Vec<usize>| mean_score(sample, own, &|other| correlations[other]);
+        let score =
+            |members: &Vec<usize>| mean_score(sample, members, &|other| correlations[other]);
         let scores: Vec<_> = individuals.members.iter().map(score).collect();
         let known = (0..scores.len()).filter(|&individual| !scores[individual].is_nan());
         let best = known.clone().max_by(|&a, &b| scores[a].total_cmp(&scores[b]))?;
-        (known.count() >= 3).then(|| Probe {
+        // Two individuals mirror each other, whoever they are.
+        (known.count() > 2).then(|| Probe {
             sample,
             best,
             own: scores[individuals.of[sample]],
@@ -86,59 +118,9 @@ pub(super) fn check(panel: &Panel, layout: &Layout, subject: &Role, checks: &mut
         })
     };
     let probes: Vec<_> = chosen.iter().enumerate().filter_map(probe).collect();
-    // In a large study the doubtful samples are not typical.
-    let typical: Vec<_> =
-        probes.iter().filter(|probe| !probe.own.is_nan()).rev().take(PROBES).collect();
-    let Some(scale) = Scale::new(&typical, &individuals, panel.genes()) else {
-        checks.remarks.push(format!(
-            "Expression does not tell the individuals of '{}' apart here, so their labels were not checked.",
-            subject.column
-        ));
-        return;
-    };
-
-    let lead = |probe: &Probe, individual: usize| {
-        (probe.scores[individual] - scale.own(probe)) / scale.scatter
-    };
-    let mut found = Vec::new();
-    for probe in probes.iter().filter(|probe| probe.best != individuals.of[probe.sample]) {
-        let (gain, strength) = (lead(probe, probe.best), scale.strength(probe.top()));
-        if scale.strength(scale.own(probe)) > strength / 2.0 {
-            continue;
-        }
-        // If two labels were exchanged, the best match's sample at this visit fits here in turn.
-        let counterpart = probes.iter().find(|other| {
-            individuals.of[other.sample] == probe.best && visits.share(other.sample, probe.sample)
-        });
-        let individual = individuals.of[probe.sample];
-        let exchanged = counterpart.filter(|other| {
-            let back = lead(other, individual);
-            gain.min(back) > 1.5 && gain + back > 6.0 && !back.is_nan()
-        });
-        found.extend(exchanged.map(|other| (other.sample, individual)));
-        if exchanged.is_some() || gain > 5.0 && strength > 0.75 && scale.margin > 2.0 {
-            found.push((probe.sample, probe.best));
-        }
-    }
-    found.sort_by_key(|&(sample, _)| layout.name(sample));
-    found.dedup_by_key(|&mut (sample, _)| sample);
-    let label = |individual: usize| subject.label(individuals.members[individual][0]);
-    found
-        .iter()
-        .for_each(|&(sample, best)| checks.flag(sample, Flag::WrongIndividual, label(best)));
-    if !found.is_empty() {
-        let named = |&(sample, best): &(usize, usize)| {
-            let (name, own) = (layout.name(sample), subject.label(sample));
-            format!("'{name}' is labelled '{own}' but matches '{}'", label(best))
-        };
-        let has_two = found.iter().any(|&(sample, _)| individuals.with(sample).len() == 2);
-        checks.notes.warn(format!(
-            "Check the column '{}': {}.{} Wrong pairs hide real changes.",
-            subject.column,
-            listed(found.iter().map(named)),
-            if has_two { " Where an individual has two samples, the counts cannot say which of them has the wrong label." } else { "" }
-        ));
-    }
+    let scale = Scale::new(&probes, individuals, panel.genes(), settings);
+    let mismatches = scale.map(|scale| scale.mismatches(&probes, layout, &visits, settings));
+    Some(Identities { scores, mismatches })
 }
 
 /// What correlations mean in this study.
@@ -148,59 +130,100 @@ struct Scale {
     scatter: f64,
     /// The median between a sample and its best match.
     matched: f64,
-    /// How many deviations the best match typically has on the next.
-    margin: f64,
 }
 
 impl Scale {
     /// Nothing, if individuals cannot be told apart.
-    fn new(probes: &[&Probe], individuals: &Groups, genes: usize) -> Option<Self> {
-        if probes.len() < 6 {
+    fn new(
+        probes: &[Probe],
+        individuals: &Groups,
+        genes: usize,
+        settings: &Settings,
+    ) -> Option<Self> {
+        // In a large study the doubtful samples, which come first, are not typical.
+        let probes: Vec<_> =
+            probes.iter().filter(|probe| !probe.own.is_nan()).rev().take(AT_ONCE).collect();
+        if probes.is_empty() {
             return None;
         }
         let strangers: Vec<_> = probes.iter().flat_map(|probe| probe.others()).collect();
         let stranger = median(&strangers);
         let deviations: Vec<_> = strangers.iter().map(|score| (score - stranger).abs()).collect();
-        let scatter =
-            (1.4826 * median(&deviations)).max(LEAST_SCATTER).max((genes as f64).sqrt().recip());
-        let typical = |value: &dyn Fn(&Probe) -> f64| {
-            median(&Vec::from_iter(probes.iter().map(|probe| value(probe))))
-        };
-        let margin = typical(&|probe| probe.top() - probe.others().fold(-1.0, f64::max)) / scatter;
+        // Even independent genes leave a correlation this uncertain.
+        let scatter = (DEVIATION_PER_MAD * median(&deviations)).max((genes as f64).sqrt().recip());
+        let typical =
+            |value: fn(&Probe) -> f64| median(&Vec::from_iter(probes.iter().copied().map(value)));
+        let margin = typical(|probe| probe.top() - probe.others().fold(-1.0, f64::max)) / scatter;
         let confirmed =
             probes.iter().filter(|probe| probe.best == individuals.of[probe.sample]).count();
-        // Among few individuals some match stands out by chance, unless the sheet bears it out.
         let rivals = strangers.len() as f64 / probes.len() as f64;
-        let is_clear =
-            5 * confirmed >= 3 * probes.len() && margin > 1.5 || margin > 2.0 + 12.0 / rivals;
-        is_clear.then(|| Self { stranger, scatter, matched: typical(&Probe::top), margin })
+        let luck = if 2 * confirmed > probes.len() { 0.0 } else { settings.luck / rivals };
+        (margin > settings.least_margin + luck).then(|| Self {
+            stranger,
+            scatter,
+            matched: typical(Probe::top),
+        })
     }
 
-    /// Zero for a stranger and one for a typical match.
-    fn strength(&self, score: f64) -> f64 {
-        (score - self.stranger) / (self.matched - self.stranger)
+    /// How much better an individual fits a sample than its own does.
+    fn lead(&self, probe: &Probe, individual: usize) -> f64 {
+        let own = if probe.own.is_nan() { self.stranger } else { probe.own };
+        (probe.scores[individual] - own) / self.scatter
     }
 
-    fn own(&self, probe: &Probe) -> f64 {
-        if probe.own.is_nan() { self.stranger } else { probe.own }
+    fn mismatches(
+        &self,
+        probes: &[Probe],
+        layout: &Layout,
+        visits: &Groups,
+        settings: &Settings,
+    ) -> Vec<Mismatch> {
+        let individuals = &layout.individuals;
+        let mut found = Vec::new();
+        for probe in probes.iter().filter(|probe| probe.best != individuals.of[probe.sample]) {
+            let lead = self.lead(probe, probe.best);
+            // If two labels were exchanged, the best match's sample at this visit fits here in turn.
+            let counterpart = probes.iter().find(|other| {
+                individuals.of[other.sample] == probe.best
+                    && visits.share(other.sample, probe.sample)
+            });
+            let exchanged = counterpart.filter(|other| {
+                let back = self.lead(other, individuals.of[probe.sample]);
+                back > 0.0 && lead + back > settings.least_exchange
+            });
+            found.extend(
+                exchanged.map(|other| Mismatch { sample: other.sample, peer: probe.sample }),
+            );
+            let strength = (probe.top() - self.stranger) / (self.matched - self.stranger);
+            if exchanged.is_some()
+                || lead > settings.least_lead && strength > settings.least_strength
+            {
+                found.push(Mismatch {
+                    sample: probe.sample,
+                    peer: individuals.members[probe.best][0],
+                });
+            }
+        }
+        found.sort_by_key(|mismatch| layout.name(mismatch.sample));
+        found.dedup_by_key(|mismatch| mismatch.sample);
+        found
     }
 }
 
 /// Sets of replicates that hold each individual at most once.
-fn visits(layout: &Layout, individuals: &Groups) -> Groups {
-    let repeats =
-        Groups::new(&layout.order, |sample| (layout.cells.of[sample], individuals.of[sample]));
+fn visits(layout: &Layout) -> Groups {
+    let repeats = layout.cells.split(&layout.order, &layout.individuals);
     Groups::new(&layout.order, |sample| {
-        (layout.cells.of[sample], repeats.with(sample).iter().position(|&own| own == sample))
+        (layout.cells.of[sample], repeats.with(sample).iter().position(|&other| other == sample))
     })
 }
 
 /// Each sample's whitened residuals as a column of length one, and whether it has any.
 fn signatures(panel: &Panel, visits: &Groups) -> (DMatrix<f64>, Vec<bool>) {
-    let large_enough = visits.members.iter().filter(|visit| visit.len() >= 3);
+    let large_enough = visits.members.iter().filter(|visit| visit.len() > 1);
     let parts: Vec<_> = large_enough
         .flat_map(|visit| {
-            let count = visit.len().div_ceil(PART);
+            let count = visit.len().div_ceil(AT_ONCE);
             (0..count).map(move |part| {
                 &visit[part * visit.len() / count..(part + 1) * visit.len() / count]
             })
@@ -209,7 +232,8 @@ fn signatures(panel: &Panel, visits: &Groups) -> (DMatrix<f64>, Vec<bool>) {
     let whiten = |samples: &&[usize]| {
         let residuals = panel.residuals(samples);
         let (variances, axes) = principal_axes(products(&residuals));
-        let ridge = RIDGE * median(&variances).max(0.0) + 1e-9;
+        // Centring leaves one axis with nothing but rounding errors.
+        let ridge = 1e-6 * variances[0] + 1e-9;
         let scaled = axes
             .map_with_location(|_, axis, value| value / (variances[axis].max(0.0) + ridge).sqrt());
         let mut whitened = times(&residuals, &(scaled * axes.transpose()));
@@ -225,4 +249,30 @@ fn signatures(panel: &Panel, visits: &Groups) -> (DMatrix<f64>, Vec<bool>) {
         }
     }
     (signatures, is_whitened)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::super::fixture::{Fixture, spread};
+
+    /// The samples that are named where six people, who differ by `identity`, have these labels.
+    fn misplaced(labels: &str, identity: f64) -> Option<Vec<usize>> {
+        let columns = [("group", "aaaaaabbbbbbcccccc"), ("donor", labels)];
+        let found = Fixture::new(&columns, "~ group + (1|donor)").findings(|gene, sample| {
+            spread(identity, gene, 100 + sample % 6) * spread(0.2, gene, sample)
+        });
+        Some(found.identities?.mismatches?.iter().map(|wrong| wrong.sample).collect())
+    }
+
+    #[test]
+    fn an_exchange_names_both_samples_and_a_slip_only_one() {
+        assert_eq!(misplaced("uvwxyzuvwxyzuvwxyz", 0.3), Some(vec![]));
+        assert_eq!(misplaced("vuwxyzuvwxyzuvwxyz", 0.3), Some(vec![0, 1]));
+        assert_eq!(misplaced("vvwxyzuvwxyzuvwxyz", 0.3), Some(vec![0]));
+    }
+
+    #[test]
+    fn individuals_that_do_not_differ_are_not_judged() {
+        assert_eq!(misplaced("vuwxyzuvwxyzuvwxyz", 0.0), None);
+    }
 }

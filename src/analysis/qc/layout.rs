@@ -5,9 +5,6 @@ use crate::base::group;
 use crate::model::design::{Contrast, Specification, Terms};
 use crate::study::{Factor, Sheet};
 
-/// Cells with fewer samples than this on average have too few replicates to compare.
-const LEAST_MEAN_CELL: usize = 3;
-
 /// Samples sorted into groups. Groups and their members are in the order of the samples' names.
 #[derive(Clone, Debug)]
 pub(super) struct Groups {
@@ -42,9 +39,14 @@ impl Groups {
         Self::new(order, |sample| (self.of[sample], other.of[sample]))
     }
 
+    /// Has a group two samples or more, on average?
+    pub fn has_replicates(&self) -> bool {
+        2 * self.members.len() <= self.of.len()
+    }
+
     /// Each sample with the next in its group.
     pub fn neighbours(&self) -> Vec<[usize; 2]> {
-        self.members.iter().flat_map(|own| own.windows(2).map(|two| [two[0], two[1]])).collect()
+        self.members.iter().flat_map(|group| group.windows(2).map(|two| [two[0], two[1]])).collect()
     }
 }
 
@@ -52,9 +54,14 @@ impl Groups {
 pub(super) struct Role {
     pub column: String,
     pub factor: Factor,
+    pub groups: Groups,
 }
 
 impl Role {
+    fn new(column: String, factor: Factor, order: &[usize]) -> Self {
+        Self { column, groups: Groups::new(order, |sample| factor.codes[sample]), factor }
+    }
+
     pub fn label(&self, sample: usize) -> &str {
         &self.factor.levels[self.factor.codes[sample]]
     }
@@ -70,7 +77,9 @@ pub(super) struct Layout<'a> {
     pub conditions: Vec<Role>,
     /// The individuals that the design declares, or that one of its terms evidently names.
     pub subject: Option<Role>,
-    /// Samples that agree in the condition, and in as many other categories as leave enough in each cell.
+    /// Each such individual's samples. Where there are none, each sample is one.
+    pub individuals: Groups,
+    /// Samples that agree in the condition, and in as many other categories as leave replicates.
     pub cells: Groups,
     /// Samples that agree in every column of the design but the individual.
     pub replicates: Groups,
@@ -104,38 +113,37 @@ impl<'a> Layout<'a> {
         let units = terms.units();
         let seeks_individuals = units.name.is_none() && tested.members.len() > 1;
         let factor = Factor { levels: units.labels, codes: units.subjects };
-        let mut subject = units.name.map(|column| Role { column, factor });
+        let mut subject = units.name.map(|column| Role::new(column, factor, &order));
 
         let role = |column: &String| {
-            sheet.factor(column).map(|factor| Role { column: column.clone(), factor })
+            sheet.factor(column).map(|factor| Role::new(column.clone(), factor, &order))
         };
-        let is_other = |column: &&String| subject.as_ref().is_none_or(|own| own.column != **column);
+        let is_other =
+            |column: &&String| subject.as_ref().is_none_or(|role| role.column != **column);
         let mut factors: Vec<_> =
             roles.factors.iter().filter(is_other).map(role).collect::<Result<_>>()?;
-        factors.sort_by_key(|own| (own.factor.levels.len(), own.column.clone()));
+        factors.sort_by_key(|role| (role.factor.levels.len(), role.column.clone()));
         let (conditions, mut others): (Vec<_>, Vec<_>) =
-            factors.into_iter().partition(|own| is_tested(&&own.column));
-        let split = |groups: &Groups, by: &Role| {
-            Groups::new(&order, |sample| (groups.of[sample], by.factor.codes[sample]))
-        };
-        let mut cells = Groups::new(&order, |_| ());
-        cells = conditions.first().map_or(cells.clone(), |first| split(&cells, first));
+            factors.into_iter().partition(|role| is_tested(&&role.column));
         let is_declared = subject.is_some();
-        if !is_declared && conditions.len() == 1 {
+        if let (None, [condition]) = (&subject, &conditions[..]) {
             // A formula such as `~ donor + condition` names the individual as a plain term.
-            subject = others.pop_if(|own| {
-                own.factor.levels.len() >= 3 && split(&cells, own).members.len() == order.len()
+            subject = others.pop_if(|role| {
+                condition.groups.split(&order, &role.groups).members.len() == order.len()
             });
         }
-        for factor in conditions.iter().chain(&others) {
-            let finer = split(&cells, factor);
-            if cells.members.len() == 1 || LEAST_MEAN_CELL * finer.members.len() <= order.len() {
-                cells = finer;
-            }
-        }
+        let mut categories = conditions.iter().chain(&others).map(|role| &role.groups);
+        let first = categories.next().cloned().unwrap_or_else(|| Groups::new(&order, |_| ()));
+        let cells = categories.fold(first, |cells, by| {
+            Some(cells.split(&order, by)).filter(Groups::has_replicates).unwrap_or(cells)
+        });
         let replicates = match subject.is_some() && !is_declared {
-            true => others.iter().fold(cells.clone(), |cells, other| split(&cells, other)),
+            true => others.iter().fold(cells.clone(), |cells, by| cells.split(&order, &by.groups)),
             false => Groups::new(&order, |sample| units.cells[sample]),
+        };
+        let individuals = match &subject {
+            Some(subject) => subject.groups.clone(),
+            None => Groups::new(&order, |sample| sample),
         };
         Ok(Self {
             sheet,
@@ -143,6 +151,7 @@ impl<'a> Layout<'a> {
             order,
             conditions,
             subject,
+            individuals,
             cells,
             replicates,
             tested,
@@ -153,11 +162,24 @@ impl<'a> Layout<'a> {
     pub fn name(&self, sample: usize) -> &'a str {
         &self.sheet.samples()[sample]
     }
+}
 
-    /// Each declared individual's samples. Where none is declared, each sample is one.
-    pub fn individuals(&self) -> Groups {
-        Groups::new(&self.order, |sample| {
-            self.subject.as_ref().map_or(sample, |subject| subject.factor.codes[sample])
-        })
+#[cfg(test)]
+mod tests {
+    use super::super::fixture::Fixture;
+
+    #[test]
+    fn a_plain_term_with_one_sample_in_each_condition_names_the_individuals() {
+        for (donors, is_subject) in [("xyzxyz", true), ("xxyxyy", false)] {
+            let study = Fixture::new(&[("group", "aaabbb"), ("donor", donors)], "~ donor + group");
+            assert_eq!(study.layout().subject.is_some(), is_subject);
+        }
+    }
+
+    #[test]
+    fn cells_are_split_while_replicates_are_left() {
+        let columns = [("group", "aaaabbbb"), ("sex", "ffmmffmm"), ("visit", "xyxyxyxy")];
+        let study = Fixture::new(&columns, "~ sex + visit + group");
+        assert_eq!(study.layout().cells.members, [[0, 1], [2, 3], [4, 5], [6, 7]]);
     }
 }

@@ -36,7 +36,7 @@ pub fn qc_by(
     if parts.is_empty() {
         too_few!(
             "no group has enough samples to check. {}",
-            skipped.first().map_or("", |own| own.trim_end_matches('.'))
+            skipped.first().map_or("", |reason| reason.trim_end_matches('.'))
         );
     }
     let stack = |table: fn(&Qc) -> &Table| {
@@ -52,8 +52,8 @@ pub fn qc_by(
         let common: Vec<_> = sentences(&parts[0].1).iter().filter(is_common).cloned().collect();
         let mut all = skipped.clone();
         for (labels, part) in &parts {
-            let own = sentences(part).iter().filter(|text| !common.contains(text));
-            all.extend(own.map(|text| format!("In '{}': {text}", labels.join(", "))));
+            let apart = sentences(part).iter().filter(|text| !common.contains(text));
+            all.extend(apart.map(|text| format!("In '{}': {text}", labels.join(", "))));
         }
         [all, common].concat()
     };

@@ -1,5 +1,8 @@
 //! How much a column would explain of what the design leaves over.
 
+use std::cell::OnceCell;
+
+use super::super::AT_ONCE;
 use super::super::layout::Layout;
 use super::super::panel::Panel;
 use crate::Result;
@@ -9,13 +12,20 @@ use crate::model::design::{Design, is_categories};
 use crate::model::transform::evenly;
 use crate::study::Sheet;
 
-const GENES: usize = 256;
-/// Columns with more levels name samples or individuals.
-const MOST_LEVELS: usize = 30;
-/// A column explains much if it has this share of the typical gene's variation beyond what chance gives,
-const MUCH: f64 = 0.25;
-/// and chance would give as much to any of the columns less often than this.
-const LEVEL: f64 = 0.05;
+#[derive(Clone, Copy)]
+pub(in super::super) struct Settings {
+    pub genes: usize,
+    /// A column explains much if it has this share of the typical gene's variation beyond what chance gives,
+    pub least_share: f64,
+    /// and its p-value, corrected for the number of columns, is under this.
+    pub level: f64,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self { genes: 256, least_share: 0.25, level: 0.05 }
+    }
+}
 
 /// What a column adds to the design.
 pub(crate) struct Effect {
@@ -26,9 +36,8 @@ pub(crate) struct Effect {
     /// The design's residual degrees of freedom, and the number of columns that were tried.
     df: usize,
     rivals: usize,
-    /// The mean share of a gene's residual squares that it explains, and how many independent genes that is worth.
-    share: f64,
-    independent_genes: f64,
+    /// Its adjusted R² over genes, if that is much.
+    pub(super) large_share: Option<f64>,
 }
 
 impl Effect {
@@ -37,18 +46,10 @@ impl Effect {
         explained(&self.span, direction)
     }
 
-    /// The share that it explains of a residual of length one, and the chance that any column explains as much.
+    /// The share that it explains of a residual of length one, and the p-value of that among all columns.
     pub fn explains(&self, residual: &[f64]) -> (f64, f64) {
         let share = explained(&self.added, residual);
         (share, self.p_value(share, 1.0))
-    }
-
-    /// The adjusted R² over genes, if that is much.
-    pub(super) fn large_share(&self) -> Option<f64> {
-        let chance = self.added.vectors.len() as f64 / self.df as f64;
-        let beyond = (self.share - chance) / (1.0 - chance);
-        (beyond >= MUCH && self.p_value(self.share, self.independent_genes) < LEVEL)
-            .then_some(beyond)
     }
 
     /// Of a mean share over this many independent genes, with Bonferroni's correction.
@@ -60,28 +61,47 @@ impl Effect {
     }
 }
 
-/// What the design leaves of a spread of genes, each scaled to length one.
-pub(super) struct Residuals {
+/// Measures the effects of a study's unused columns.
+pub(super) struct Effects<'a> {
+    panel: &'a Panel,
     design: Design,
-    genes: Vec<Vec<f64>>,
-    independent_genes: f64,
     columns: usize,
+    settings: Settings,
+    residuals: OnceCell<Residuals>,
 }
 
-impl Residuals {
+/// What the design leaves of a spread of genes, each scaled to length one.
+struct Residuals {
+    genes: Vec<Vec<f64>>,
+    /// How many independent genes they are worth.
+    independent_genes: f64,
+}
+
+impl<'a> Effects<'a> {
     /// `columns` is the number that will be tried.
-    pub fn new(panel: &Panel, layout: &Layout, columns: usize) -> Result<Self> {
+    pub fn new(
+        panel: &'a Panel,
+        layout: &Layout,
+        columns: usize,
+        settings: Settings,
+    ) -> Result<Self> {
         // With the largest factor as blocks, a thousand groups cost no more than two.
         let design = Design::fixed(layout.terms, None, None)?;
+        Ok(Self { panel, design, columns, settings, residuals: OnceCell::new() })
+    }
+
+    fn residuals(&self) -> Residuals {
         let residual = |gene: usize| {
-            let values = design.residuals(panel.logs.row(gene).iter().copied().collect());
+            let mut values =
+                self.design.residuals(self.panel.logs.row(gene).iter().copied().collect());
             let length = dot(&values, &values).sqrt();
-            (length > 1e-9).then(|| values.iter().map(|value| value / length).collect())
+            values.iter_mut().for_each(|value| *value /= length);
+            (length > 1e-9).then_some(values)
         };
-        let genes = evenly(&Vec::from_iter(0..panel.genes()), GENES);
+        let genes = evenly(&Vec::from_iter(0..self.panel.genes()), self.settings.genes);
         let genes: Vec<_> = genes.into_iter().filter_map(residual).collect();
-        let independent_genes = independent_genes(&genes, design.residual_df() as f64);
-        Ok(Self { design, genes, independent_genes, columns })
+        let independent_genes = independent_genes(&genes, self.design.residual_df() as f64);
+        Residuals { genes, independent_genes }
     }
 
     /// Nothing if the column has gaps or many levels, adds nothing, or would use up the residuals.
@@ -91,7 +111,7 @@ impl Residuals {
             true => vec![sheet.numbers(name).ok()?],
             false => {
                 let factor =
-                    sheet.factor(name).ok().filter(|own| own.levels.len() <= MOST_LEVELS)?;
+                    sheet.factor(name).ok().filter(|factor| factor.levels.len() <= AT_ONCE)?;
                 let indicator =
                     |level| factor.codes.iter().map(|&code| f64::from(code == level)).collect();
                 (0..factor.levels.len()).map(indicator).collect()
@@ -105,26 +125,26 @@ impl Residuals {
             span.extend(column, length);
         }
         let df = self.design.residual_df();
-        let shares = self.genes.iter().map(|gene| explained(&added, gene));
-        let share = shares.sum::<f64>() / self.genes.len().max(1) as f64;
-        (1..df).contains(&added.vectors.len()).then_some(Effect {
-            is_number,
-            span,
-            added,
-            df,
-            rivals: self.columns,
-            share,
-            independent_genes: self.independent_genes,
-        })
+        if !(1..df).contains(&added.vectors.len()) {
+            return None;
+        }
+        let Residuals { genes, independent_genes } =
+            self.residuals.get_or_init(|| self.residuals());
+        let shares = genes.iter().map(|gene| explained(&added, gene));
+        let share = shares.sum::<f64>() / genes.len().max(1) as f64;
+        let by_chance = added.vectors.len() as f64 / df as f64;
+        let adjusted = (share - by_chance) / (1.0 - by_chance);
+        let effect = Effect { is_number, span, added, df, rivals: self.columns, large_share: None };
+        let is_large = adjusted >= self.settings.least_share
+            && effect.p_value(share, *independent_genes) < self.settings.level;
+        Some(Effect { large_share: is_large.then_some(adjusted), ..effect })
     }
 }
 
 /// Genes move together, so a random column's mean share varies as that of fewer, independent genes would.
 fn independent_genes(genes: &[Vec<f64>], df: f64) -> f64 {
-    const PARTNERS: usize = 8;
     let count = genes.len() as f64;
-    let pairs = (1..=PARTNERS).flat_map(|step| genes.iter().zip(genes.iter().skip(step)));
-    let squares: Vec<_> = pairs.map(|(a, b)| dot(a, b).powi(2)).collect();
+    let squares: Vec<_> = genes.windows(2).map(|two| dot(&two[0], &two[1]).powi(2)).collect();
     let mean_square = (squares.iter().sum::<f64>() / squares.len() as f64).max(1.0 / df);
     // The sum of the squared shares of the principal components sets the variance of the mean share.
     let concentration = 1.0 / count + (1.0 - 1.0 / count) * mean_square;
@@ -133,5 +153,28 @@ fn independent_genes(genes: &[Vec<f64>], df: f64) -> f64 {
 
 /// The share of a unit vector's square that lies in a span.
 fn explained(span: &Basis, vector: &[f64]) -> f64 {
-    span.vectors.iter().map(|own| dot(own, vector).powi(2)).sum()
+    span.vectors.iter().map(|unit| dot(unit, vector).powi(2)).sum()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::super::super::fixture::{Fixture, spread};
+
+    /// The share that is reported for a batch of this deviation, beside a deviation of 0.2 in each sample.
+    fn share(deviation: f64, least_share: f64) -> Option<f64> {
+        let mut study =
+            Fixture::new(&[("group", "aaaaaabbbbbb"), ("batch", "xxxyyyxxxyyy")], "~ group");
+        study.settings.unused.effect.least_share = least_share;
+        let found = study.findings(|gene, sample| {
+            spread(deviation, gene, 100 + sample / 3 % 2) * spread(0.2, gene, sample)
+        });
+        found.unused.columns[0].large_share()
+    }
+
+    #[test]
+    fn a_column_must_explain_much_and_more_than_by_chance() {
+        assert!(share(0.5, 0.25).is_some_and(|share| (0.4..0.7).contains(&share)));
+        assert!(share(0.12, 0.25).is_none() && share(0.12, 0.0).is_some());
+        assert_eq!(share(0.0, -1.0), None);
+    }
 }
