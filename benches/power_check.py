@@ -7,6 +7,7 @@ python benches/power_check.py [STUDY...]
 """
 
 import sys
+import warnings
 from pathlib import Path
 
 import numpy as np
@@ -77,4 +78,5 @@ def main():
 
 
 if __name__ == "__main__":
+    warnings.simplefilter("ignore", rd.StudyWarning)
     main()

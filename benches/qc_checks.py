@@ -4,6 +4,7 @@ python benches/qc_checks.py [clean] [planted] [refusals]
 """
 
 import sys
+import warnings
 from functools import cache
 from pathlib import Path
 
@@ -117,6 +118,7 @@ def refusals():
 
 
 if __name__ == "__main__":
+    warnings.simplefilter("ignore", rd.StudyWarning)
     for part in (clean, planted, refusals):
         if part.__name__ in sys.argv or len(sys.argv) == 1:
             part()
