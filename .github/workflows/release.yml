@@ -34,21 +34,23 @@ jobs:
             "quay.io/pypa/manylinux_2_28_$(uname -m)" \
             "$HOME/.cargo/bin/cargo" install --locked --path . --root standalone --target-dir /tmp/target
       # Artifacts lose file modes, and a tar file keeps the executable bit.
-      - name: Pack and try the binary
+      - name: Pack the binary
         run: |
           cp LICENSE THIRD-PARTY-NOTICES.txt standalone/bin
           mkdir dist unpacked
           tar -czf "dist/rnadelta-$RUNNER_OS-$RUNNER_ARCH.tar.gz" -C standalone/bin .
           tar -xzf dist/*.tar.gz -C unpacked
-          unpacked/rnadelta demo --output-dir demo
       - uses: PyO3/maturin-action@v1
         with:
           args: --release --out dist
           manylinux: "2_28"
-      - name: Try the wheel
+      - name: Check both against the pinned results
         run: |
-          pip install dist/*.whl
-          rnadelta demo --output-dir demo
+          pip install dist/*.whl pytest
+          for program in unpacked/rnadelta "$(command -v rnadelta)"; do
+            "$program" demo --output-dir demo
+            pytest tests/test_pinned.py --program "$program"
+          done
       - uses: actions/upload-artifact@v4
         with:
           name: rnadelta-${{ matrix.runner }}
@@ -66,3 +68,22 @@ jobs:
         with:
           name: rnadelta-sdist
           path: dist/*.tar.gz
+
+  release:
+    needs: [build, sdist]
+    if: github.ref_type == 'tag'
+    runs-on: ubuntu-latest
+    permissions:
+      contents: write
+    steps:
+      - uses: actions/download-artifact@v5
+        with:
+          path: dist
+          merge-multiple: true
+      - name: Attach the builds to the release
+        env:
+          GH_TOKEN: ${{ github.token }}
+          GH_REPO: ${{ github.repository }}
+        run: |
+          gh release view "$GITHUB_REF_NAME" || gh release create "$GITHUB_REF_NAME" --generate-notes
+          gh release upload "$GITHUB_REF_NAME" dist/* --clobber
