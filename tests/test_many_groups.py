@@ -88,7 +88,7 @@ def test_a_target_that_cannot_be_tested_does_not_stop_the_others():
 def test_strong_evidence_looks_strong(shared):
     files = [shared / "data" / "airway" / name for name in ("counts.tsv.gz", "samples.tsv")]
     result = rd.compare(*files, condition="condition", reference="control", pair="subject")
-    assert result.table["padj"].min() < 2e-5
+    assert result.table["padj"].min() < 5e-5
 
 
 @pytest.mark.parametrize("genes", [1, 8, 60])

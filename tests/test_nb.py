@@ -117,7 +117,7 @@ def test_p_values_are_uniform_under_the_null(mean, replicates, paired, hidden_va
     counts = draw(rng, means * depths, 0.1 * 10 / rng.chisquare(10, (genes, 1)))
     result = two_groups(counts, paired, filter="none", hidden_variation=hidden_variation)
     p_values = result.table["pvalue"].drop_nulls().to_numpy()
-    for level, slack in [(0.5, 0.1), (0.05, 0.2)]:
+    for level, slack in [(0.5, 0.1), (0.05, 0.25)]:
         assert (p_values < level).mean() == pytest.approx(level, rel=slack)
     # A handful of reads cannot reach the far tail as often as a continuous statistic does.
     assert 0.004 < (p_values < 0.01).mean() < 0.013

@@ -6,11 +6,10 @@
 
 use std::borrow::Cow;
 
-use rayon::prelude::*;
-
 use crate::analysis::options::{Method, Options};
 use crate::base::error::{refuse, too_few};
 use crate::base::group;
+use crate::base::parallel;
 use crate::model::normalize::{Sizes, divide_by_lengths};
 use crate::model::variability::standardise;
 use crate::study::{Counts, genes};
@@ -138,7 +137,7 @@ impl<'a> Shares<'a> {
             standardise(&mut logs, &vec![true; rows.len()]);
             logs
         };
-        covariates.par_iter().map(column).collect()
+        parallel::map(covariates.iter(), column)
     }
 }
 
@@ -199,7 +198,7 @@ impl<'a> Discounted<'a> {
         let mean = |row: &[f64]| row.iter().sum::<f64>() / row.len() as f64;
         Ok(StandIn {
             sizes: libraries.with_rows(shares.sizes(libraries.mean())?),
-            base_means: counts.par_rows().with_min_len(4096).map(mean).collect(),
+            base_means: parallel::tabulate(counts.height(), |row| mean(counts.row(row))),
             scores: shares.scores(rows),
             counts,
         })

@@ -9,6 +9,7 @@ pub(crate) mod matrix;
 pub(crate) mod memory;
 pub mod notes;
 pub mod option;
+pub(crate) mod parallel;
 pub mod runtime;
 mod table;
 mod texts;

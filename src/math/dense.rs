@@ -1,14 +1,16 @@
 //! Products of matrices with a row for each gene and few columns, and small symmetric problems.
 
 use nalgebra::{DMatrix, DMatrixView, DMatrixViewMut, Dyn, SymmetricEigen};
-use rayon::prelude::*;
 
 use super::lanes::*;
+use crate::base::parallel;
 
 /// Columns of a product that one thread makes. The number is fixed, so that the bits are too.
 const BAND: usize = 48;
 /// Up to this size in any direction, `nalgebra` multiplies without its blocked kernel, and ours are faster.
 const SMALL: usize = 5;
+/// Rows that are worked on together. Their separate sums let the multiplications overlap.
+const STEP: usize = 4 * LANES;
 
 /// The matrix with these rows.
 pub fn from_rows(rows: &[&[f64]]) -> DMatrix<f64> {
@@ -34,9 +36,60 @@ pub fn times<'a>(left: &DMatrix<f64>, right: impl Into<DMatrixView<'a, f64>>) ->
         }
         for (index, mut sums) in band.column_iter_mut().enumerate() {
             let weights = Vec::from_iter(right.column(first + index).iter().copied());
-            vectorized!(simd => add_columns(simd, left.as_slice(), &weights, sums.as_mut_slice()));
+            add_combination(sums.as_mut_slice(), &columns(left), &weights);
         }
     })
+}
+
+/// A b.
+pub fn combination(matrix: &DMatrix<f64>, weights: &[f64]) -> Vec<f64> {
+    let mut sums = vec![0.0; matrix.nrows()];
+    add_combination(&mut sums, &columns(matrix), weights);
+    sums
+}
+
+/// Adds each of the `columns`, times its weight, to `sums`.
+pub fn add_combination(sums: &mut [f64], columns: &[&[f64]], weights: &[f64]) {
+    #[simd]
+    fn kernel<S: Simd>(simd: S, sums: &mut [f64], columns: &[&[f64]], weights: &[f64]) {
+        let (steps, rest) = sums.as_chunks_mut::<STEP>();
+        for (step, first) in steps.iter_mut().zip((0..).step_by(STEP)) {
+            let mut parts = [splat(simd, 0.0); STEP / LANES];
+            for (column, &weight) in columns.iter().zip(weights) {
+                for (part, values) in parts.iter_mut().zip(column[first..][..STEP].as_chunks().0) {
+                    *part = Lanes::load_array(simd, *values).mul_add(weight, *part);
+                }
+            }
+            for (part, cells) in parts.into_iter().zip(step.as_chunks_mut().0) {
+                (part + Lanes::load_array(simd, *cells)).store_array(cells);
+            }
+        }
+        for (column, &weight) in columns.iter().zip(weights) {
+            super::basis::add_scaled(rest, weight, &column[steps.len() * STEP..]);
+        }
+    }
+    vectorized!(simd => kernel(simd, sums, columns, weights));
+}
+
+/// Aᵀ b, as a column.
+pub fn inner_products(matrix: &DMatrix<f64>, vector: &[f64]) -> DMatrix<f64> {
+    let mut products = DMatrix::zeros(matrix.ncols(), 1);
+    vectorized!(simd => dots(simd, matrix.as_slice(), vector, products.as_mut_slice()));
+    products
+}
+
+/// The columns of a matrix.
+pub fn columns(matrix: &DMatrix<f64>) -> Vec<&[f64]> {
+    matrix.as_slice().chunks(matrix.nrows().max(1)).collect()
+}
+
+/// A copy of some rows. It is several times as fast as `nalgebra`'s, which checks each cell's place.
+pub fn select_rows(matrix: &DMatrix<f64>, rows: &[usize]) -> DMatrix<f64> {
+    let mut values = Vec::with_capacity(rows.len() * (matrix.ncols() + 1));
+    for column in columns(matrix) {
+        values.extend(rows.iter().map(|&row| column[row]));
+    }
+    DMatrix::from_vec(rows.len(), matrix.ncols(), values)
 }
 
 /// Xᵀ W X, for one weight in each row.
@@ -71,7 +124,7 @@ fn products(
             for (mut sums, own) in
                 band.column_iter_mut().zip(weighted.as_slice().chunks(genes.max(1)))
             {
-                vectorized!(simd => inner_products(simd, columns, own, sums.as_mut_slice()));
+                vectorized!(simd => dots(simd, columns, own, sums.as_mut_slice()));
             }
             return;
         }
@@ -81,27 +134,12 @@ fn products(
     })
 }
 
-/// Adds to `sums` each of the `columns`, which lie one after another, times its weight.
-#[simd]
-fn add_columns<S: Simd>(simd: S, columns: &[f64], weights: &[f64], sums: &mut [f64]) {
-    for (column, &weight) in columns.chunks(sums.len()).zip(weights) {
-        let ((whole, rest), (values, others)) = (sums.as_chunks_mut(), column.as_chunks());
-        for (sum, values) in whole.iter_mut().zip(values) {
-            let (own, values) = (Lanes::load_array(simd, *sum), Lanes::load_array(simd, *values));
-            values.mul_add(weight, own).store_array(sum);
-        }
-        super::basis::add_scaled(rest, weight, others);
-    }
-}
-
 /// The inner product of `vector` with each of the `columns`, which lie one after another.
 #[simd]
-fn inner_products<S: Simd>(simd: S, columns: &[f64], vector: &[f64], products: &mut [f64]) {
-    const STEP: usize = 4 * LANES;
+fn dots<S: Simd>(simd: S, columns: &[f64], vector: &[f64], products: &mut [f64]) {
     for (column, product) in columns.chunks(vector.len()).zip(products) {
         let ((left, rest), (right, others)) =
             (column.as_chunks::<STEP>(), vector.as_chunks::<STEP>());
-        // Separate sums let the multiplications overlap.
         let mut sums = [splat(simd, 0.0); 4];
         for (left, right) in left.iter().zip(right) {
             for (sum, at) in sums.iter_mut().zip((0..STEP).step_by(LANES)) {
@@ -120,8 +158,8 @@ fn in_bands(
     fill: impl Fn(usize, DMatrixViewMut<f64>) + Sync,
 ) -> DMatrix<f64> {
     let mut matrix = DMatrix::zeros(height, width);
-    let bands = matrix.as_mut_slice().par_chunks_mut(BAND * height.max(1)).enumerate();
-    bands.for_each(|(index, cells)| {
+    let bands = matrix.as_mut_slice().chunks_mut(BAND * height.max(1)).enumerate();
+    parallel::map(bands, |(index, cells)| {
         fill(index * BAND, DMatrixViewMut::from_slice(cells, height, cells.len() / height));
     });
     matrix

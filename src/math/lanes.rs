@@ -22,7 +22,8 @@ const LN_2_HIGH: f64 = 0.693_147_180_369_123_8;
 const LN_2_LOW: f64 = 1.908_214_929_270_587_7e-10;
 /// Adding this to a small whole number leaves that number in the low bits of the sum.
 const ROUNDER: f64 = 1.5 * (1u64 << 52) as f64;
-const HALF_LN_2PI: f64 = 0.918_938_533_204_672_8;
+/// The constant of Stirling's formula.
+pub const HALF_LN_2PI: f64 = 0.918_938_533_204_672_8;
 /// From here on, Stirling's series is exact to rounding.
 const STIRLING_FROM: f64 = 10.0;
 

@@ -2,11 +2,17 @@
 
 /// The indices of the values that are not NaN, from the smallest value up. Ties keep their order.
 pub fn ascending(values: &[f64]) -> Vec<usize> {
+    // Whole words sort fastest, so the index takes the place of the last digits until ties are settled.
+    let low_bits = values.len().next_power_of_two() as i64 - 1;
     let known = values.iter().enumerate().filter(|(_, value)| !value.is_nan());
-    let pack = |(index, value): (usize, &f64)| i128::from(key(value + 0.0)) << 64 | index as i128;
-    let mut entries = Vec::from_iter(known.map(pack));
+    let mut entries =
+        Vec::from_iter(known.map(|(index, value)| key(value + 0.0) & !low_bits | index as i64));
     entries.sort_unstable();
-    entries.into_iter().map(|entry| entry as u64 as usize).collect()
+    for near in entries.chunk_by_mut(|a, b| (a ^ b) & !low_bits == 0).filter(|near| near.len() > 1)
+    {
+        near.sort_by_key(|entry| key(values[(entry & low_bits) as usize] + 0.0));
+    }
+    entries.into_iter().map(|entry| (entry & low_bits) as usize).collect()
 }
 
 /// The value that sorting would put at `index`, in linear time. No value may be NaN.
@@ -32,10 +38,37 @@ pub fn median(values: &[f64]) -> f64 {
 
 /// The values at two equal or adjacent ranks.
 fn order_statistics(values: &[f64], low: usize, high: usize) -> (f64, f64) {
-    let mut keys = Vec::from_iter(values.iter().copied().map(key));
-    let (before, &mut upper, _) = keys.select_nth_unstable(high);
+    let (below, mut keys) = narrowed(values, low, high)
+        .unwrap_or_else(|| (0, values.iter().copied().map(key).collect()));
+    let (before, &mut upper, _) = keys.select_nth_unstable(high - below);
     let lower = before.iter().copied().filter(|_| low < high).max().unwrap_or(upper);
     (value(lower), value(upper))
+}
+
+/// How many of a long list lie under a range that a sample sets around two ranks, and the keys within it.
+///
+/// Nothing if the sample misled (Floyd and Rivest 1975).
+fn narrowed(values: &[f64], low: usize, high: usize) -> Option<(usize, Vec<i64>)> {
+    const STRIDE: usize = 32;
+    (values.len() >= 64 * STRIDE).then_some(())?;
+    let mut sample = Vec::from_iter(values.iter().step_by(STRIDE).copied().map(key));
+    let (middle, reach) = (low / STRIDE, sample.len().isqrt() + 2);
+    let mut bound =
+        |rank: usize| (rank < sample.len()).then(|| *sample.select_nth_unstable(rank).1);
+    let least = middle.checked_sub(reach).and_then(&mut bound).unwrap_or(i64::MIN);
+    let most = bound(middle + reach).unwrap_or(i64::MAX);
+    let (mut below, mut within) = (0, Vec::new());
+    let mut kept = [0; 256];
+    for part in values.chunks(kept.len()) {
+        let mut count = 0;
+        for key in part.iter().copied().map(key) {
+            kept[count % kept.len()] = key;
+            count += usize::from((least <= key) & (key <= most));
+            below += usize::from(key < least);
+        }
+        within.extend_from_slice(&kept[..count]);
+    }
+    (below <= low && high < below + within.len()).then_some((below, within))
 }
 
 /// Integers in the order of [`f64::total_cmp`], which are quicker to compare.
@@ -69,6 +102,8 @@ mod tests {
             let values: Vec<_> = values.iter().map(|value| f64::from(value / coarseness)).collect();
             let sorted: Vec<_> = ascending(&values).iter().map(|&index| values[index]).collect();
             prop_assert!(sorted.is_sorted());
+            let close: Vec<_> = values.iter().map(|value| 1.0 + value * f64::EPSILON).collect();
+            prop_assert_eq!(ascending(&close), ascending(&values));
             let index = (place * values.len() as f64) as usize;
             prop_assert_eq!(nth(&values, index), sorted[index]);
             let middle = (sorted[(sorted.len() - 1) / 2] + sorted[sorted.len() / 2]) / 2.0;

@@ -2,9 +2,9 @@
 
 use nalgebra::DMatrix;
 use rand_distr::{Distribution, StandardNormal};
-use rayon::prelude::*;
 
 use crate::Matrix;
+use crate::base::parallel;
 use crate::math::dense::{cross, principal_axes, times};
 use crate::math::order::ascending;
 
@@ -27,7 +27,7 @@ pub fn most_variable(values: &Matrix, count: usize) -> Vec<usize> {
         let mean = row.iter().sum::<f64>() / row.len() as f64;
         -row.iter().map(|value| (value - mean).powi(2)).sum::<f64>()
     };
-    let mut rows = ascending(&values.par_rows().map(squares).collect::<Vec<_>>());
+    let mut rows = ascending(&parallel::tabulate(values.height(), |row| squares(values.row(row))));
     rows.truncate(count);
     rows
 }

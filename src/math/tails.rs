@@ -2,10 +2,9 @@
 
 use std::f64::consts::FRAC_2_SQRT_PI;
 
-use rayon::prelude::*;
-
 use super::beta::Beta;
 use super::lanes::*;
+use crate::base::parallel;
 
 /// P(F > statistic) for each statistic, with its own denominator degrees of freedom.
 ///
@@ -18,9 +17,8 @@ use super::lanes::*;
 pub fn f_tails(statistics: &[f64], numerator: usize, denominators: &[f64]) -> Vec<f64> {
     const PART: usize = 1024;
     let mut tails = vec![0.0; statistics.len()];
-    let parts =
-        (tails.par_chunks_mut(PART), statistics.par_chunks(PART), denominators.par_chunks(PART));
-    parts.into_par_iter().for_each(|(tails, statistics, denominators)| {
+    let parts = tails.chunks_mut(PART).zip(statistics.chunks(PART)).zip(denominators.chunks(PART));
+    parallel::map(parts, |((tails, statistics), denominators)| {
         vectorized!(simd => fill_f_tails(simd, tails, statistics, numerator as f64, denominators));
         for ((tail, statistic), _) in
             tails.iter_mut().zip(statistics).zip(denominators).filter(|(_, df)| df.is_infinite())
@@ -39,7 +37,7 @@ fn fill_f_tails<S: Simd>(
     numerator: f64,
     denominators: &[f64],
 ) {
-    let b = splat(simd, numerator / 2.0);
+    let (b, ln_gamma_b) = (splat(simd, numerator / 2.0), libm::lgamma(numerator / 2.0));
     let chunks =
         tails.chunks_mut(LANES).zip(statistics.chunks(LANES)).zip(denominators.chunks(LANES));
     for ((tails, statistics), denominators) in chunks {
@@ -51,7 +49,8 @@ fn fill_f_tails<S: Simd>(
             statistic.simd_gt(1e-200).select(statistic * b / a, splat(simd, 1e-200)).min(1e300);
         let x = 1.0 / (odds + 1.0);
         let beta = Beta { a, b, x, y: odds * x };
-        let (tail, _) = beta.tails(exp(beta.ln_front()));
+        let ln_front = b * ln(beta.y) - a * ln_1p(odds) + ln_gamma_step(a, b) - ln_gamma_b;
+        let (tail, _) = beta.tails(exp(ln_front));
         store(statistic.is_nan().select(statistic, tail), tails);
     }
 }

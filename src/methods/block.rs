@@ -1,9 +1,8 @@
 //! The counts of eight genes side by side, for vector kernels.
 
-use rayon::prelude::*;
-
 use super::Observations;
 use crate::Result;
+use crate::base::parallel;
 use crate::base::runtime::Progress;
 use crate::math::lanes::*;
 
@@ -77,8 +76,7 @@ pub(super) fn map_blocks<T: Send>(
         let indices = first..blocks.min(first + PART);
         progress.advance(indices.len()).map(|()| indices.map(&job).collect::<Vec<_>>())
     };
-    let parts: Vec<_> =
-        (0..blocks).into_par_iter().step_by(PART).map(part).collect::<Result<_>>()?;
+    let parts = parallel::try_map((0..blocks).step_by(PART), part)?;
     let mut results = Vec::with_capacity(blocks);
     parts.into_iter().for_each(|part| results.extend(part));
     Ok(results)
@@ -95,7 +93,7 @@ pub(super) fn columns<const N: usize>(
     let mut pieces = columns.each_mut().map(|column| column.chunks_mut(PART));
     let next_part = |_| pieces.each_mut().map(|pieces| pieces.next().unwrap_or_default());
     let parts: Vec<_> = (0..genes.div_ceil(PART)).map(next_part).collect();
-    parts.into_par_iter().enumerate().try_for_each(|(index, mut part)| {
+    parallel::try_map(parts.into_iter().enumerate(), |(index, mut part)| {
         for first in (0..part[0].len()).step_by(LANES) {
             for (cells, values) in part.iter_mut().zip(job((index * PART + first) / LANES)) {
                 match cells[first..].first_chunk_mut() {

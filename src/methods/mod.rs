@@ -47,7 +47,7 @@ impl<'a> Observations<'a> {
     /// One gene's effective library sizes, in reads.
     #[inline]
     pub fn sizes(&self, gene: usize) -> &'a [f64] {
-        self.sizes.row(self.rows[gene])
+        self.sizes.row(if self.sizes.differ_by_gene() { self.rows[gene] } else { 0 })
     }
 }
 

@@ -1,9 +1,8 @@
 //! Which genes have enough reads to test.
 
-use rayon::prelude::*;
-
 use crate::Matrix;
 use crate::base::choice;
+use crate::base::parallel;
 use crate::math::order::median;
 
 choice! {
@@ -58,6 +57,6 @@ pub fn none(counts: &Matrix) -> Vec<usize> {
 }
 
 fn keep(counts: &Matrix, passes: impl Fn(&[f64]) -> bool + Sync) -> Vec<usize> {
-    let verdicts: Vec<_> = counts.par_rows().with_min_len(1024).map(&passes).collect();
+    let verdicts = parallel::tabulate(counts.height(), |gene| passes(counts.row(gene)));
     (0..verdicts.len()).filter(|&gene| verdicts[gene]).collect()
 }

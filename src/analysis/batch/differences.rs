@@ -2,12 +2,10 @@
 
 use std::borrow::Cow;
 
-use rayon::prelude::*;
-
 use super::Panel;
 use super::overlap::Overlap;
 use crate::analysis::options::{CallRule, DEFAULT_FDR};
-use crate::base::pick;
+use crate::base::{parallel, pick};
 use crate::math::fdr::benjamini_hochberg;
 use crate::math::tails::f_tails;
 use crate::{Comparison, Result};
@@ -59,7 +57,7 @@ impl<'a> Panel<'a> {
         }
         let overlap = Overlap::new(&pick(&self.results, &signed))?;
         let estimates = Vec::from_iter(signed.iter().map(|&index| self.estimates(index)));
-        let directions: Vec<_> = signed.par_iter().map(|&index| self.directions(index)).collect();
+        let directions = parallel::map(signed.iter(), |&index| self.directions(index));
         let mut callers = vec![[0u32; 3]; self.genes.len()];
         for (gene, &direction) in directions.iter().flat_map(|own| own.iter().enumerate()) {
             callers[gene][(direction + 1) as usize] += 1;
@@ -88,7 +86,7 @@ impl<'a> Panel<'a> {
             let kept = sole.into_iter().zip(significant(weakest, result));
             Vec::from_iter(kept.filter(|(_, differs)| *differs).map(|(gene, _)| gene))
         };
-        let found: Vec<_> = (0..signed.len()).into_par_iter().map(find).collect();
+        let found = parallel::map(0..signed.len(), find);
         signed.iter().zip(found).for_each(|(&index, genes)| particular[index] = genes);
         Ok(particular)
     }

@@ -14,7 +14,6 @@ mod wide;
 use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
 
-use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
@@ -24,6 +23,7 @@ pub use plan::options_for;
 
 use crate::analysis::options::{Method, Options};
 use crate::base::error::{Message, too_few};
+use crate::base::parallel;
 use crate::base::runtime::Progress;
 use crate::study::Study;
 use crate::study::contrasts::Request;
@@ -87,8 +87,7 @@ impl Batch {
             Questions::EachTarget => Plan::each_target(options, &sheets)?,
         };
         progress.stage("Comparing", groups.len() * plans.len());
-        let outcomes: Vec<_> =
-            groups.par_iter().map(|group| answer_all(group, &plans, progress)).collect();
+        let outcomes = parallel::map(groups.iter(), |group| answer_all(group, &plans, progress));
         progress.advance(0)?;
 
         let contrast = plans[0].label.as_ref().map(|_| "contrast".into());
@@ -174,11 +173,11 @@ fn answer_all(group: &Group, plans: &[Plan], progress: &Progress) -> Vec<Result<
                 break;
             }
         }
-        let rest = Vec::from_iter(waiting).into_par_iter().with_max_len(1);
-        outcomes.par_extend(rest.map(|index| answer(index, &model)));
+        outcomes.extend(parallel::map(waiting, |index| answer(index, &model)));
         outcomes
     };
-    let mut outcomes: Vec<_> = (0..designs.len()).into_par_iter().flat_map(answer_design).collect();
+    let mut outcomes =
+        Vec::from_iter(parallel::map(0..designs.len(), answer_design).into_iter().flatten());
     outcomes.sort_by_key(|(index, _)| *index);
     outcomes.into_iter().map(|(_, outcome)| outcome).collect()
 }

@@ -2,8 +2,7 @@
 
 use std::collections::HashMap;
 
-use rayon::prelude::*;
-
+use crate::base::parallel;
 use crate::model::design::{Contrast, Terms};
 use crate::{Comparison, Result};
 
@@ -16,8 +15,7 @@ pub(super) struct Overlap {
 impl Overlap {
     /// No comparison may be a joint test.
     pub fn new(results: &[&Comparison]) -> Result<Self> {
-        let named: Vec<_> =
-            results.par_iter().map(|result| sample_weights(result)).collect::<Result<_>>()?;
+        let named = parallel::try_map(results.iter(), |result| sample_weights(result))?;
         let mut numbers = HashMap::new();
         let mut weights = Vec::new();
         for (result, own) in results.iter().zip(named) {

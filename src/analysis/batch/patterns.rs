@@ -3,13 +3,12 @@
 use std::borrow::Cow;
 
 use nalgebra::DMatrix;
-use rayon::prelude::*;
 
 use super::differences::typical_df;
 use super::{Panel, shapes};
 use crate::analysis::gene_sets::{Catalog, Genes, SetOptions, SetTest};
-use crate::base::pick;
 use crate::base::runtime::Progress;
+use crate::base::{parallel, pick};
 use crate::math::order::quantile;
 use crate::methods::nb;
 use crate::study::genes::Collection;
@@ -52,10 +51,8 @@ impl<'a> Panel<'a> {
     /// The levels of joint tests count unless two other comparisons are there.
     pub fn patterns(&self) -> Option<Patterns> {
         let has_levels = self.signed().len() < 2;
-        let axes: Vec<_> = (0..self.results.len())
-            .into_par_iter()
-            .flat_map(|index| self.axes(index, has_levels))
-            .collect();
+        let axes =
+            Vec::from_iter((0..self.results.len()).flat_map(|index| self.axes(index, has_levels)));
         if axes.len() < 2 {
             return None;
         }
@@ -93,7 +90,7 @@ impl<'a> Panel<'a> {
             });
             Pattern { genes, profile, low, high }
         };
-        let patterns = shapes::cluster(&points, &noise).par_iter().map(describe).collect();
+        let patterns = parallel::map(shapes::cluster(&points, &noise).iter(), describe);
         let baseline = match self.results[..] {
             [only] => only.summary.comparison.baseline.clone(),
             _ => None,
@@ -128,15 +125,14 @@ impl<'a> Panel<'a> {
             let is_known = |&gene: &usize| changes[gene].is_finite() && errors[gene].is_finite();
             let mut tested = Vec::from_iter((0..changes.len()).filter(is_known));
             tested.sort_by(|&a, &b| errors[a].total_cmp(&errors[b]));
-            let (estimates, df) = (pick(&changes, &tested), vec![typical_df(result); tested.len()]);
-            let reaches = Vec::from_iter(estimates.iter().map(|estimate| estimate.abs()));
             if !tested.is_empty() {
-                let [shrunken, ..] = nb::shrink(&estimates, &pick(&errors, &tested), &df, &reaches);
+                let [estimates, errors] = [&changes, &errors].map(|values| pick(values, &tested));
+                let shrunken = nb::posterior_means(&estimates, &errors, typical_df(result));
                 tested.iter().zip(shrunken).for_each(|(&gene, own)| changes.to_mut()[gene] = own);
             }
             Axis { name: self.level_name(index, level), changes, errors }
         };
-        direction.levels.par_iter().filter(|_| has_levels).map(level).collect()
+        parallel::map(direction.levels.iter().filter(|_| has_levels), level)
     }
 
     /// The sets that each pattern holds more of than the genes that any comparison tests.
@@ -168,8 +164,7 @@ impl<'a> Panel<'a> {
             catalog
                 .enrich(&genes.with_listed_rows(pattern.genes.iter().copied()), &progress.silent())
         };
-        let found: Vec<_> = patterns.patterns.par_iter().map(test).collect();
-        let found = found.into_iter().collect::<Result<Vec<_>>>()?;
+        let found = parallel::try_map(&patterns.patterns, test)?;
         found.iter().for_each(|test| progress.warn(&test.summary.warnings));
         Ok(found)
     }

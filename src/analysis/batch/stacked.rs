@@ -1,8 +1,7 @@
 //! The results of a batch as one long table.
 
-use rayon::prelude::*;
-
 use super::Batch;
+use crate::base::parallel;
 use crate::{Column, Table, Texts};
 
 impl Batch {
@@ -38,7 +37,7 @@ impl Batch {
 pub(super) fn columns<'a>(tables: &[&'a Table]) -> Vec<(&'a String, Column)> {
     let all = Vec::from_iter(tables.iter().flat_map(|table| table.columns()));
     let (firsts, _) = crate::base::group(all.iter().map(|(name, _)| name));
-    firsts.into_par_iter().map(|first| (&all[first].0, concat(tables, all[first]))).collect()
+    parallel::map(firsts, |first| (&all[first].0, concat(tables, all[first])))
 }
 
 /// The column of this name and kind from each table, with missing values where one lacks it.

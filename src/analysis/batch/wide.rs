@@ -1,9 +1,8 @@
 //! Many comparisons as one table with a row for each gene.
 
-use rayon::prelude::*;
-
 use super::{Panel, Patterns};
 use crate::base::error::misuse;
+use crate::base::parallel;
 use crate::{Result, Table, Texts};
 
 impl Panel<'_> {
@@ -38,7 +37,7 @@ impl Panel<'_> {
                 let directions = self.directions(index);
                 Vec::from_iter((0..directions.len()).filter(|&gene| directions[gene] == direction))
             };
-            self.list(&(0..self.results.len()).into_par_iter().map(genes).collect::<Vec<_>>())
+            self.list(&parallel::map(0..self.results.len(), genes))
         };
         let mut numbers = vec![f64::NAN; self.genes.len()];
         for (number, pattern) in (1u8..).zip(patterns.iter().flat_map(|found| &found.patterns)) {

@@ -3,7 +3,6 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use super::prepared::Prepared;
@@ -11,6 +10,7 @@ use super::record::{ClassicalRecord, FitRecord};
 use super::{Direction, GeneCounts, GeneResiduals, Model, Samples, Summary, remarks};
 use crate::analysis::options::{CallRule, Options};
 use crate::base::notes::Notes;
+use crate::base::parallel;
 use crate::math::fdr::benjamini_hochberg;
 use crate::methods::{ErrorControl, Findings, Status};
 use crate::model::normalize::Sizes;
@@ -119,8 +119,8 @@ impl Comparison {
             )
         };
         let own = || {
-            let columns: Vec<_> =
-                findings.columns.par_iter().map(|(name, values)| (name, spread(values))).collect();
+            let columns =
+                parallel::map(findings.columns.iter(), |(name, values)| (name, spread(values)));
             (columns, prepared.gene_names().cloned())
         };
         let classical = || {
@@ -131,7 +131,10 @@ impl Comparison {
         let (
             ((p_value, adjusted), classical),
             (([fold_change, error, statistic], labels), (own_columns, gene_names)),
-        ) = rayon::join(|| rayon::join(evidence, classical), || rayon::join(estimates, own));
+        ) = parallel::join(
+            || parallel::join(evidence, classical),
+            || parallel::join(estimates, own),
+        );
         let significant: Vec<_> = match options.call_rule() {
             rule @ (CallRule::Fdr(_) | CallRule::PCutoff(_)) => by_rule(rule, &p_value, &adjusted),
             CallRule::PosteriorCutoff(level) => {
@@ -283,18 +286,13 @@ fn statuses(
     for (gene, &row) in rows.iter().enumerate() {
         statuses[row] = remarks.get(gene).copied().unwrap_or_default();
     }
-    statuses.par_iter_mut().zip(counts.par_rows()).with_min_len(4096).for_each(
-        |(status, counts)| {
-            let seen = groups
-                .iter()
-                .filter(|(_, samples)| samples.iter().any(|&sample| counts[sample] > 0.0))
-                .count();
-            if seen == 0 {
-                *status = Status::NoReads;
-            } else if seen < groups.len() && *status == Status::Ok {
-                *status = Status::ZeroGroup;
-            }
-        },
-    );
-    statuses
+    parallel::tabulate(statuses.len(), |row| {
+        let counts = counts.row(row);
+        let has_reads = |samples: &[usize]| samples.iter().any(|&sample| counts[sample] > 0.0);
+        match groups.iter().filter(|(_, samples)| has_reads(samples)).count() {
+            0 => Status::NoReads,
+            seen if seen < groups.len() && statuses[row] == Status::Ok => Status::ZeroGroup,
+            _ => statuses[row],
+        }
+    })
 }

@@ -8,7 +8,7 @@ use crate::Result;
 use crate::analysis::options::{HiddenVariation, Normalization, Options};
 use crate::base::error::too_few;
 use crate::base::runtime::Progress;
-use crate::base::{group, pick};
+use crate::base::{group, parallel, pick};
 use crate::methods::{Observations, Status, nb};
 use crate::model::design::{Answerable, Design, SubjectEffect, Terms};
 use crate::model::filter;
@@ -74,7 +74,7 @@ impl Fits {
         let first =
             first.filter(|own| own.samples.len() == fits.groups.len()).map(|own| own.design);
         // Both the first steps of a fit and its priors leave a core free for looking up the genes.
-        let (fit, known) = rayon::join(
+        let (fit, known) = parallel::join(
             || {
                 first
                     .as_ref()
@@ -85,7 +85,7 @@ impl Fits {
         let fit = fit.transpose()?;
         fits.known = known?;
         let finish = |fit| fits.finish(fit, prepared, hidden_variation);
-        let fit = rayon::join(|| fit.map(finish), || prepared.gene_names()).0;
+        let fit = parallel::join(|| fit.map(finish), || prepared.gene_names()).0;
         fits.of_all = Vec::from_iter(first.zip(fit)).into();
         Ok(fits)
     }
@@ -135,7 +135,7 @@ impl Fits {
         };
         let mut fit =
             nb::Fit::new(observations, &sizes.base_means(&counts), design, settings, progress)?;
-        fit.inform(self.scores(prepared), settings.hidden_variation, &genes);
+        fit.go_beyond_classical(self.scores(prepared), settings.hidden_variation, &genes);
         Ok(Tested {
             outcome: test(&fit, observations, asked, progress)?,
             rows: pick(&prepared.rows, &genes),
@@ -190,7 +190,7 @@ impl Fits {
         hidden_variation: bool,
     ) -> Arc<nb::Fit> {
         let genes = Vec::from_iter(0..prepared.rows.len());
-        fit.inform(self.scores(prepared), hidden_variation, &genes);
+        fit.go_beyond_classical(self.scores(prepared), hidden_variation, &genes);
         fit.into()
     }
 

@@ -1,8 +1,7 @@
 //! Some individuals stray further from the common response than others, in most genes at once.
 
-use rayon::prelude::*;
-
 use crate::base::matrix::add_up;
+use crate::base::parallel;
 use crate::methods::{Groups, Observations};
 use crate::{Matrix, Result};
 
@@ -30,8 +29,7 @@ pub(super) fn noisiness(observations: Observations, groups: &Groups) -> Result<V
                 .for_each(|row| add_gene(row, &factors, &mut weights, &mut sums));
             sums
         };
-        let parts: Vec<_> =
-            ratios.values().par_chunks(PART * ratios.width()).map(of_part).collect();
+        let parts = parallel::map(ratios.values().chunks(PART * ratios.width()), of_part);
         for (factor, sums) in factors.iter_mut().zip(add_up(2 * pairs, parts).chunks(2)) {
             *factor *= (sums[0] + PRIOR_GENES) / (sums[1] + PRIOR_GENES);
         }

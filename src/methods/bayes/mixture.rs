@@ -1,12 +1,12 @@
 //! The mixture of log fold changes, its prior, and its posterior with every gene summed out.
 
 use nalgebra::Vector4;
-use rayon::prelude::*;
 
 use super::PairVariation;
 use super::bins::{BINS, Genes, Rows, SMALLEST, TILE, Tile, masses};
 use super::curve::Curve;
 use crate::Result;
+use crate::base::parallel;
 use crate::base::runtime::Progress;
 use crate::math::lanes::*;
 
@@ -73,7 +73,7 @@ impl Target {
     pub fn new(curves: &[Curve], variation: PairVariation) -> Self {
         let share = if variation == PairVariation::On { FAR_SHARE } else { 0.0 };
         Self {
-            tiles: curves.par_chunks(TILE).map(Tile::new).collect(),
+            tiles: parallel::map(curves.chunks(TILE), Tile::new),
             far: masses(share, 0.0, FAR_DEVIATION),
         }
     }
@@ -96,8 +96,8 @@ impl Target {
         /// Sums run over fixed parts, so their order does not depend on the threads.
         const TILES: usize = 16;
         let batch = |points: &[Point]| {
-            let components: Vec<_> =
-                points.par_iter().map(|point| self.components(Mixture::new(point))).collect();
+            let components =
+                parallel::map(points.iter(), |point| self.components(Mixture::new(point)));
             let mass =
                 |point: usize, bin: usize| components[point][0][bin] + components[point][1][bin];
             let priors = Rows::new(points.len(), BINS, mass);
@@ -110,15 +110,14 @@ impl Target {
                 progress.advance(0)?;
                 Ok(sums.iter().map(|lanes| lanes.iter().sum()).collect())
             };
-            let parts: Vec<Vec<f64>> =
-                self.tiles.par_chunks(TILES).map(part).collect::<Result<_>>()?;
+            let parts: Vec<Vec<f64>> = parallel::try_map(self.tiles.chunks(TILES), part)?;
             progress.advance(points.len())?;
             let total = |(index, point)| {
                 ln_prior(point) + parts.iter().map(|part| part[index]).sum::<f64>()
             };
             Ok(points.iter().enumerate().map(total).collect())
         };
-        let batches: Vec<Vec<f64>> = points.par_chunks(POINTS).map(batch).collect::<Result<_>>()?;
+        let batches: Vec<Vec<f64>> = parallel::try_map(points.chunks(POINTS), batch)?;
         Ok(batches.concat())
     }
 }

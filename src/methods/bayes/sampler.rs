@@ -4,13 +4,13 @@
 
 use rand::{Rng, RngExt};
 use rand_distr::Exp1;
-use rayon::prelude::*;
 
 use super::Settings;
 use super::mixture::{Mixture, Point, Target};
 use super::proposal::Proposal;
 use crate::Result;
 use crate::base::error::{misuse, refuse};
+use crate::base::parallel;
 use crate::base::runtime::Progress;
 use crate::math::convergence::Convergence;
 use crate::math::random_stream;
@@ -64,7 +64,7 @@ pub(super) fn sample(target: &Target, settings: Settings, progress: &Progress) -
     for steps in STEPS_FOR_A_DRAW {
         progress.stage("Sampling", settings.chains * (settings.warmup + settings.draws) * steps);
         let run = |random| chain(&proposal, target, settings, steps, random, progress);
-        let points = streams.par_iter_mut().map(run).collect::<Result<Vec<_>>>()?.concat();
+        let points = parallel::try_map(streams.iter_mut(), run)?.concat();
         let draws: Vec<_> = points.iter().map(Mixture::new).collect();
         let convergence = std::array::from_fn(|parameter| {
             let values: Vec<_> = draws.iter().map(|draw| draw.values()[parameter]).collect();

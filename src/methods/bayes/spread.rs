@@ -3,13 +3,12 @@
 use std::f64::consts::PI;
 
 use nalgebra::DMatrix;
-use rayon::prelude::*;
 
 use super::PairVariation;
 use super::pairs::{PairedCounts, Pairs};
 use crate::Result;
-use crate::base::pick;
 use crate::base::runtime::Progress;
+use crate::base::{parallel, pick};
 use crate::math::dense::{Solver, gram, times};
 use crate::math::lanes::*;
 use crate::math::order::ascending;
@@ -34,14 +33,14 @@ const LN_SCALE_PRIOR: (f64, f64) = (-1.2, 0.5);
 const LEAST_SCALE: f64 = 0.1;
 
 /// A logistic distribution of the log spread. Its long tails let one wild count explain itself.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Prior {
     pub centre: f64,
     pub scale: f64,
 }
 
 /// One gene's log spread: its prior, and its posterior mean and deviation under a wide prior on the change.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Spread {
     pub prior: Prior,
     pub mean: f64,
@@ -81,7 +80,7 @@ pub(super) fn estimate(
                 let logs = observations.counts(gene).iter().map(|count| count.ln_1p());
                 logs.sum::<f64>()
             };
-            let abundances: Vec<_> = (0..profiles.len()).into_par_iter().map(abundance).collect();
+            let abundances = parallel::tabulate(profiles.len(), abundance);
             learn_priors(profiles, &abundances)
         }
     };
@@ -96,14 +95,15 @@ pub(super) fn estimate(
         let variance = moment(&|place| (place - mean).powi(2)) / total + rounding;
         Spread { prior, mean, deviation: variance.sqrt() }
     };
-    let mut spreads: Vec<_> = profiles.par_iter().zip(priors).map(posterior).collect();
+    let mut spreads =
+        parallel::tabulate(profiles.len(), |gene| posterior((&profiles[gene], priors[gene])));
     let scored: Vec<_> = (0..spreads.len())
         .filter(|&gene| scores.first().is_some_and(|own| !own[gene].is_nan()))
         .collect();
     if scored.len() >= 2 * LEAST_IN_A_CLASS {
         let own = pick(profiles, &scored);
         let priors = learn_priors(&own, &predict(&spreads, scores, &scored));
-        let better: Vec<_> = own.par_iter().zip(priors).map(posterior).collect();
+        let better = parallel::tabulate(own.len(), |gene| posterior((&own[gene], priors[gene])));
         scored.into_iter().zip(better).for_each(|(gene, spread)| spreads[gene] = spread);
     }
     Ok(spreads)
@@ -174,7 +174,7 @@ fn learn_priors(profiles: &[Profile], predictor: &[f64]) -> Vec<Prior> {
         let genes = &order[class * order.len() / count..(class + 1) * order.len() / count];
         (predictor[genes[genes.len() / 2]], fit(profiles, genes))
     };
-    let classes: Vec<_> = (0..count).into_par_iter().map(fit_class).collect();
+    let classes = parallel::map(0..count, fit_class);
     let interpolate = |&value: &f64| {
         let above = classes.partition_point(|class| class.0 < value);
         let ((from, low), (to, high)) = (classes[above.max(1) - 1], classes[above.min(count - 1)]);

@@ -14,6 +14,7 @@ use serde::{Deserialize, Serialize, Serializer};
 use super::block::{Block, columns};
 use super::{ErrorControl, Findings, Groups, Observations, PRIOR_COUNT};
 use crate::Result;
+use crate::base::parallel;
 use crate::base::runtime::Progress;
 use crate::math::lanes::*;
 use crate::math::negative_binomial::{NegativeBinomial, Tail};
@@ -89,7 +90,7 @@ pub fn rank(
         let side = Side::new(difference.iter().map(|value| sign * value), rule);
         (side.p_values_of(&difference, sign), side.record)
     };
-    let ((mut p_values, up), (lowered, down)) = rayon::join(|| side(1.0), || side(-1.0));
+    let ((mut p_values, up), (lowered, down)) = parallel::join(|| side(1.0), || side(-1.0));
     for (column, lowered) in p_values.iter_mut().zip(lowered) {
         column.iter_mut().zip(lowered).for_each(|(p_value, other)| *p_value *= other);
     }

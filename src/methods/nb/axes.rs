@@ -12,12 +12,28 @@ use crate::math::dense::{cross, gram, principal_axes, row_squares, times};
 use crate::math::order::{ascending, median};
 use crate::math::random_stream;
 
-const MOST_WITHIN: usize = 24;
-const MOST_BETWEEN: usize = 12;
+/// Random axes that stand for those beyond the leading ones.
 const MOST_SAMPLED: usize = 12;
-/// Each axis costs a coefficient, which has to be learnt from the genes.
-const GENES_FOR_AN_AXIS: usize = 40;
-const ITERATIONS: usize = 2;
+
+/// How many axes are kept, and which of them are factors.
+#[derive(Clone, Copy, Debug)]
+pub struct Settings {
+    /// Among the residuals.
+    pub most_within: usize,
+    /// Among subjects, or among a study's other samples.
+    pub most_between: usize,
+    /// Each axis costs a coefficient, which has to be learnt from the genes.
+    pub genes_for_an_axis: usize,
+    /// A factor varies this many times as much as Marchenko and Pastur's edge, which independent
+    /// genes pass in about one study in six.
+    pub edge_margin: f64,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self { most_within: 24, most_between: 8, genes_for_an_axis: 40, edge_margin: 1.1 }
+    }
+}
 
 /// Orthonormal axes in a space that no tested effect can move a gene along.
 #[derive(Clone, Debug, Default)]
@@ -45,18 +61,16 @@ pub struct Spectrum<'a> {
 
 impl<'a> Spectrum<'a> {
     /// The variances of the axes that vary more than independent genes would make them.
-    pub fn factors(self) -> &'a [f64] {
-        /// The edge itself is passed in about one study in six.
-        const MARGIN: f64 = 1.1;
-        // Marchenko and Pastur's edge.
-        let edge = (1.0 + (self.df as f64 / self.genes as f64).sqrt()).powi(2);
-        &self.variances[..self.variances.partition_point(|&variance| variance > MARGIN * edge)]
+    pub fn factors(self, settings: Settings) -> &'a [f64] {
+        let edge =
+            settings.edge_margin * (1.0 + (self.df as f64 / self.genes as f64).sqrt()).powi(2);
+        &self.variances[..self.variances.partition_point(|&variance| variance > edge)]
     }
 }
 
 impl Axes {
     /// Over the places of the layout, and orthogonal to its design. `depths` has each sample's reads.
-    pub fn within(pilot: &Pilot, layout: &Layout, depths: &[f64]) -> Self {
+    pub fn within(pilot: &Pilot, layout: &Layout, depths: &[f64], settings: Settings) -> Self {
         // Residuals are scaled by the root of their weight, so the design is too.
         let roots: Vec<_> = layout.weights.iter().map(|weight| weight.sqrt()).collect();
         let remove_blocks = |vector: &mut [f64]| {
@@ -80,14 +94,23 @@ impl Axes {
         Self::new(
             &pilot.residuals,
             &pilot.precisions,
-            [MOST_WITHIN, layout.residual_df()],
+            [
+                settings.most_within.min(pilot.precisions.len() / settings.genes_for_an_axis),
+                layout.residual_df(),
+            ],
             confine,
             &depths,
         )
     }
 
     /// Over the blocks, such as subjects, and orthogonal to the differences that are `designed`.
-    pub fn between(pilot: &Pilot, layout: &Layout, designed: &Basis, depths: &[f64]) -> Self {
+    pub fn between(
+        pilot: &Pilot,
+        layout: &Layout,
+        designed: &Basis,
+        depths: &[f64],
+        settings: Settings,
+    ) -> Self {
         let df = layout.blocks.len() - designed.vectors.len();
         let explained = DMatrix::from_vec(
             layout.blocks.len(),
@@ -109,7 +132,7 @@ impl Axes {
         Self::new(
             &levels,
             &weights,
-            [MOST_BETWEEN, df],
+            [settings.most_between.min(weights.len() / settings.genes_for_an_axis), df],
             |vector| designed.remove_from(vector),
             &depths,
         )
@@ -134,7 +157,7 @@ impl Axes {
         depths: &[f64],
     ) -> Self {
         let (genes, length) = data.shape();
-        let count = df.min(most).min(genes / GENES_FOR_AN_AXIS);
+        let count = df.min(most);
         let extend = |basis: &mut Basis, vector: &mut [f64]| {
             let length = dot(vector, vector).sqrt();
             confine(vector);
@@ -149,7 +172,7 @@ impl Axes {
         let random = &mut random_stream(0, 0);
         let jumble = DMatrix::from_fn(genes, count, |_, _| random.random::<f64>() - 0.5);
         let mut axes = orthonormal(cross(data, &jumble, weights));
-        for _ in 0..if count < df { ITERATIONS } else { 0 } {
+        if count < df {
             axes = orthonormal(cross(data, &times(data, &axes), weights));
         }
         let (mut basis, mut variances) = (Basis::default(), Vec::new());
@@ -168,5 +191,21 @@ impl Axes {
         }
         let sampled = basis.vectors.split_off(variances.len());
         Self { leading: basis.vectors, variances, sampled, df, genes }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_factor_must_pass_the_edge_of_independent_genes() {
+        // The edge of 4 degrees of freedom in 400 genes is 1.21.
+        let spectrum = Spectrum { variances: &[1.4, 1.25, 0.7, 0.65], df: 4, genes: 400 };
+        assert_eq!(spectrum.factors(Settings::default()), [1.4]);
+        assert_eq!(
+            spectrum.factors(Settings { edge_margin: 1.0, ..Settings::default() }),
+            [1.4, 1.25]
+        );
     }
 }

@@ -10,14 +10,12 @@
 
 use nalgebra::DMatrix;
 
-use super::axes::Axes;
 use super::directions::{Direction, OwnResiduals, OwnSums};
 use super::fit::Fit;
 use super::layout::Layout;
-use super::luck::VarianceRatio;
 use super::prior::{Covariates, Moderated, Squares};
 use super::sweep::{Gene, Sweep};
-use super::variance::{Errors, Variance};
+use super::variance::{Errors, Variance, log_variances};
 use super::{Test, ratios::Null};
 use crate::Result;
 use crate::base::pick;
@@ -41,8 +39,6 @@ pub struct Stratum {
     weight: f64,
     pub own: Squares,
     rest: Squares,
-    /// How far chance explains the difference in variance between the two.
-    doubt: f64,
     /// Where the rest are repeats within subjects, the own residuals with a row for each gene,
     /// and their degrees of freedom.
     pub responses: Option<(DMatrix<f64>, f64)>,
@@ -87,9 +83,8 @@ impl Carriers {
             Squares { sums, df }
         };
         let within = (!directions.is_empty()).then(|| {
-            let parts = [squares(|sums| sums.own), squares(|sums| sums.rest)];
-            let stratum = Stratum::new(weight, parts, &fit.classical, &fit.scores.within_axes);
-            Stratum { responses: has_repeats.then_some((responses, kernel.df)), ..stratum }
+            let (own, rest) = (squares(|sums| sums.own), squares(|sums| sums.rest));
+            Stratum { weight, own, rest, responses: has_repeats.then_some((responses, kernel.df)) }
         });
         let between = between.zip(fit.subjects.as_ref()).map(|(heavy, subjects)| {
             let all = &subjects.squares;
@@ -104,19 +99,13 @@ impl Carriers {
             };
             let own = part(&|share| share, heavy.share_of_df);
             let rest = part(&|share| 1.0 - share, 1.0 - heavy.share_of_df);
-            Stratum::new(heavy.weight, [own, rest], &subjects.classical, &fit.scores.between_axes)
+            Stratum { weight: heavy.weight, own, rest, responses: None }
         });
         Ok(Self { within, between })
     }
 }
 
 impl Stratum {
-    /// The `prior` and the `axes` are those of both parts together.
-    fn new(weight: f64, [own, rest]: [Squares; 2], prior: &Moderated, axes: &Axes) -> Self {
-        let doubt = VarianceRatio::new(&own, &rest, prior).doubt(&[axes.spectrum()]);
-        Self { weight, own, rest, doubt, responses: None }
-    }
-
     /// The variances of the units that carry the contrast, given the prior of all units.
     pub fn moderate(
         &self,
@@ -124,16 +113,17 @@ impl Stratum {
         pooled: &Moderated,
         covariates: Covariates,
     ) -> Vec<Variance> {
-        let plain = [covariates.plain, &[pooled.given(&self.rest).logs()]].concat();
-        Moderated::new(genes, &self.own, Covariates { plain: &plain, ..covariates }).variances
+        let spreads = &[covariates.spreads, &[log_variances(&pooled.given(&self.rest))]].concat();
+        Moderated::new(genes, &self.own, Covariates { spreads, ..covariates }, pooled.settings)
+            .variances
     }
 
-    /// The contrast's variance.
+    /// The contrast's variance. A few units can be alike by luck, so it is never under the pooled one.
     pub fn combine(&self, pooled: Variance, own: Variance) -> Variance {
         let mut blend = pooled.blend(own, self.weight, Errors::Shared);
         // Fewer residuals do not know it better.
         blend.bulk.df = blend.bulk.df.min(pooled.bulk.df);
-        blend.raised_toward(pooled.point(), self.doubt)
+        blend.raised_toward(pooled.point(), 1.0)
     }
 }
 

@@ -1,6 +1,8 @@
 //! The genes' statistics beside their residuals, for tests that look at many genes together.
 
-use super::testing::{Components, Evidence, Version};
+use super::sweep::Gene;
+use super::testing::Evidence;
+use super::versions::{Components, Version};
 use crate::Matrix;
 
 /// The plain test, with the genes in the order of the observations.
@@ -49,9 +51,10 @@ impl Evidence<'_> {
                 .map_or(0.0, |own| own.between_share(gene, self.ratios.block_shares[gene]).0)
         };
         let between_df = scores.between_axes.df.max(1) as f64;
-        let places = fit.in_input_order(0..genes);
-        let residuals = Matrix::from_rows(genes, dimensions.len(), |index, row| {
-            let (gene, (of_within, of_between)) = (places[index], row.split_at_mut(within));
+        let mut residuals = vec![0.0; genes * dimensions.len()];
+        for (gene, Gene { index, .. }) in fit.within.genes.iter().enumerate() {
+            let row = &mut residuals[index * dimensions.len()..][..dimensions.len()];
+            let (of_within, of_between) = row.split_at_mut(within);
             let fill = |cells: &mut [f64], first: usize, scale: f64| {
                 cells
                     .iter_mut()
@@ -72,7 +75,7 @@ impl Evidence<'_> {
                     (share(gene) / (pooled[gene].point() * spread * between_df)).sqrt(),
                 );
             }
-        });
+        }
         let typical = (0..genes).map(share).sum::<f64>() / genes as f64;
         let df = |dimensions: &[f64]| {
             dimensions.iter().sum::<f64>().powi(2)
@@ -89,7 +92,7 @@ impl Evidence<'_> {
         };
         Some(Coordinates {
             statistics: self.ratios.roots.as_slice().chunks(genes).map(statistics).collect(),
-            residuals,
+            residuals: Matrix::new(dimensions.len(), residuals),
             df,
         })
     }

@@ -1,12 +1,13 @@
 //! What `nb` estimated and decided, as numbers.
 
-use nalgebra::DMatrix;
+use std::f64::consts::LOG2_E;
 
 use super::fit::Fit;
 use super::hidden::NoHiddenVariation;
 use super::sample_weights::NoisyLibrary;
 use super::sweep::spread_over;
-use super::testing::{Components, Evidence, Version};
+use super::testing::Evidence;
+use super::versions::{Choice, Components, Prior, Version};
 use crate::math::basis::{add_scaled, dot};
 use crate::math::order::median;
 
@@ -163,25 +164,22 @@ impl Shift {
 }
 
 impl Adjusted {
-    pub(super) fn new(
-        evidence: &Evidence,
-        [plain, reported]: [&Version; 2],
-        shifts: &DMatrix<f64>,
-        [classical_calls, adjusted_calls]: [usize; 2],
-        [share, recentred]: [f64; 2],
-    ) -> Self {
+    fn new(evidence: &Evidence, plain: &Version, choice: &Choice) -> Self {
         /// The median size of a standard normal value.
         const QUARTILE: f64 = 0.674_49;
-        let roots = &evidence.ratios.roots;
+        let (roots, shifts, result) =
+            (&evidence.ratios.roots, choice.shifts(), choice.result().unwrap_or(plain));
+        let directions = evidence.null.directions.iter();
+        let loadings = Vec::from_iter(directions.map(|own| dot(&evidence.test.weights[0], own)));
         let is_along = |&&gene: &&usize| {
             2.0 * shifts.row(gene).dot(&roots.row(gene)) > roots.row(gene).norm_squared()
         };
-        let ratio = |gene: usize| reported.variances[gene].point() / plain.variances[gene].point();
+        let ratio = |gene: usize| result.variances[gene].point() / plain.variances[gene].point();
         Self {
-            share,
-            classical_calls,
+            share: choice.share,
+            classical_calls: choice.classical_calls,
             plain_calls: plain.calls.len(),
-            adjusted_calls,
+            adjusted_calls: choice.adjusted.calls.len(),
             calls_along_factors: plain.calls.iter().filter(is_along).count(),
             error_ratio: typical(roots.nrows(), ratio).sqrt(),
             spread: typical(roots.nrows(), |gene| {
@@ -189,7 +187,7 @@ impl Adjusted {
             })
             .sqrt()
                 / QUARTILE,
-            recentred,
+            recentred: choice.share * dot(&loadings, &choice.common) * LOG2_E,
         }
     }
 }
@@ -199,7 +197,7 @@ impl Evidence<'_> {
         &self,
         plain: &Version,
         components: &Components,
-        adjusted: Option<(Adjusted, DMatrix<f64>)>,
+        choice: Option<&Choice>,
     ) -> Diagnostics {
         let (fit, layout) = (self.fit, &self.fit.within.layout);
         let (axes, moderated, genes) =
@@ -207,7 +205,7 @@ impl Evidence<'_> {
         let tested: Vec<_> =
             self.null.vectors.iter().map(|own| fit.tested().layout.by_sample(own)).collect();
         let factor = |(index, axis): (usize, &Vec<f64>)| {
-            let (residual, (adjusted, shifts)) = (layout.by_sample(axis), adjusted.as_ref()?);
+            let (residual, choice) = (layout.by_sample(axis), choice?);
             let mut scores = residual.clone();
             let own = fit.scores.leading.column(index);
             let weighted: Vec<_> = own
@@ -215,10 +213,10 @@ impl Evidence<'_> {
                 .zip(&moderated.variances)
                 .map(|(score, own)| score / own.bulk.variance)
                 .collect();
-            for (direction, shifts) in tested.iter().zip(shifts.as_slice().chunks(genes)) {
+            for (direction, shifts) in tested.iter().zip(choice.shifts().as_slice().chunks(genes)) {
                 add_scaled(
                     &mut scores,
-                    adjusted.share * dot(shifts, &weighted) / dot(own.as_slice(), &weighted),
+                    choice.share * dot(shifts, &weighted) / dot(own.as_slice(), &weighted),
                     direction,
                 );
             }
@@ -226,7 +224,7 @@ impl Evidence<'_> {
             let scale = (scores.len() as f64 / dot(&scores, &scores)).sqrt().copysign(largest);
             Some(Factor { residual, scores: scores.iter().map(|score| score * scale).collect() })
         };
-        let shares = if adjusted.is_some() { axes.spectrum().factors() } else { &[] };
+        let shares = if choice.is_some() { axes.spectrum().factors(fit.tuning.axes) } else { &[] };
         let factors = axes
             .leading
             .iter()
@@ -248,7 +246,9 @@ impl Evidence<'_> {
             };
             let pooled = |gene: usize| moderated.variances[gene].point();
             let of_study = |gene: usize| {
-                fit.others.as_ref().map_or(pooled(gene), |own| own.pooled(&fit.within, gene, true))
+                fit.others
+                    .as_ref()
+                    .map_or(pooled(gene), |own| own.pooled(&fit.within, gene, Prior::Plain))
             };
             let ratio = |gene: usize| plain.variances[gene].point() / of_study(gene);
             let repeats = self.carriers.within.as_ref().and_then(|own| own.responses.as_ref());
@@ -272,7 +272,7 @@ impl Evidence<'_> {
             });
             Moderation {
                 median_dispersion: median(&Vec::from_iter(
-                    (0..genes).map(|gene| fit.dispersion(gene, moderated.variances[gene].point())),
+                    (0..genes).map(|gene| fit.dispersion(gene, pooled(gene))),
                 )),
                 prior_df: moderated.prior_df,
                 unscored_prior_df: moderated.unscored_prior_df,
@@ -287,8 +287,8 @@ impl Evidence<'_> {
         Diagnostics {
             residual_df: layout.residual_df(),
             moderation,
-            hidden: adjusted
-                .map(|(adjusted, _)| adjusted)
+            hidden: choice
+                .map(|choice| Adjusted::new(self, plain, choice))
                 .ok_or(*fit.hidden.as_ref().err().unwrap_or(&NoHiddenVariation::Off)),
             factor_shares: shares.iter().map(|variance| variance / axes.df as f64).collect(),
             factors,
@@ -335,11 +335,8 @@ impl Fit {
 
     fn subject_variance(&self, gene: usize) -> Option<f64> {
         let subjects = self.subjects.as_ref()?;
-        let between = self
-            .informed
-            .as_ref()
-            .and_then(|own| own.between.as_ref())
-            .unwrap_or(&subjects.classical);
+        let between =
+            self.plain.as_ref().and_then(|own| own.between.as_ref()).unwrap_or(&subjects.classical);
         Some(subjects.variance(gene, self.moderated().variances[gene], between.variances[gene]))
     }
 }

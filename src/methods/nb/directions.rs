@@ -201,13 +201,7 @@ mod tests {
     fn wells_add_no_degrees_of_freedom_to_their_subjects() {
         // Three subjects, each with two wells in each of two conditions.
         let column: Vec<_> = (0..12).map(|place| [-1.0, 1.0][place % 2] / 12f64.sqrt()).collect();
-        let layout = Layout {
-            order: (0..12).collect(),
-            blocks: vec![0..4, 4..8, 8..12],
-            columns: vec![column.clone()],
-            weights: vec![1.0; 12],
-            is_mixed: false,
-        };
+        let layout = Layout { columns: vec![column.clone()], ..Layout::of_blocks(&[4, 4, 4]) };
         let subjects = Vec::from_iter(layout.blocks.iter().map(|own| own.clone().collect()));
         let directions = Direction::all(&layout, &[column], &subjects);
         assert_eq!((directions.len(), layout.residual_df()), (3, 8));

@@ -4,7 +4,6 @@ use std::f64::consts::LOG2_E;
 use std::sync::Arc;
 
 use nalgebra::DMatrix;
-use rayon::prelude::*;
 
 use super::axes::Axes;
 use super::genewise::{Detail, Genewise};
@@ -12,14 +11,15 @@ use super::hidden::{BetweenScores, Hidden, NoHiddenVariation};
 use super::layout::Layout;
 use super::others::Others;
 use super::pilot::Pilot;
-use super::prior::{Covariates, Moderated, Squares};
+use super::prior::{self, Covariates, Moderated, Squares};
 use super::ratios::FullModel;
 use super::sample_weights::NoisyLibrary;
 use super::subjects::Subjects;
 use super::sweep::{Gene, Sweep};
-use super::{FIRST_DISPERSION, Settings, outliers};
+use super::variance::log_variances;
+use super::{FIRST_DISPERSION, Settings, Tuning, outliers};
 use crate::Result;
-use crate::base::pick;
+use crate::base::parallel;
 use crate::base::runtime::Progress;
 use crate::math::lanes::ln_in_place;
 use crate::math::order::ascending;
@@ -39,13 +39,14 @@ pub struct Fit {
     /// The rest of the study.
     pub(super) others: Option<Arc<Others>>,
     pub(super) classical: Moderated,
-    /// The variances given all that is known of the genes, if that is more than their abundance.
-    pub(super) informed: Option<Informed>,
+    /// Nothing where no more is known of the genes than their abundance.
+    pub(super) plain: Option<Plain>,
     pub(super) scores: Scores,
     pub(super) hidden: std::result::Result<Hidden, NoHiddenVariation>,
     /// Nothing where the dispersion is assumed.
     pub(super) libraries: Option<Vec<NoisyLibrary>>,
     pub(super) sizes_are_given: bool,
+    pub(super) tuning: Tuning,
     /// The classical analysis, where sample weights set this one apart from it.
     pub(super) unweighted: Option<Box<Fit>>,
 }
@@ -61,28 +62,23 @@ pub(super) struct Scores {
     pub between: DMatrix<f64>,
 }
 
-/// Variances moderated with covariates.
-pub(super) struct Informed {
+/// The variances of the plain test, and their covariates.
+pub(super) struct Plain {
     pub within: Moderated,
     /// β² of random subjects.
     pub between: Option<Moderated>,
     spreads: Vec<Vec<f64>>,
-    known: Vec<Vec<f64>>,
-    biological_shares: Vec<f64>,
+    scores: Option<prior::Scores>,
 }
 
-impl Informed {
+impl Plain {
     pub fn covariates(&self) -> Covariates<'_> {
-        Covariates {
-            plain: &self.spreads,
-            scores: &self.known,
-            biological_shares: &self.biological_shares,
-        }
+        Covariates { spreads: &self.spreads, scores: self.scores.as_ref() }
     }
 }
 
 impl Fit {
-    /// Fits every gene, ready for [`Fit::inform`], at a cost of O(genes x samples x columns²).
+    /// Fits every gene, ready for [`Fit::go_beyond_classical`], at a cost of O(genes x samples x columns²).
     ///
     /// `base_means` has a value for each row of the whole matrix.
     pub fn new(
@@ -101,7 +97,7 @@ impl Fit {
         }
         let others = settings.whole.map(|whole| Others::new(whole, sweep, &genes)).transpose()?;
         let others = others.flatten().map(Arc::new);
-        let pilot = Pilot::run(sweep, &genes, settings.groups)?;
+        let pilot = Pilot::run(sweep, &genes, settings)?;
         let weighted = &Layout { weights: pilot.sample_variances.weights(), ..layout.clone() };
         if !settings.hidden_variation || weighted.weights == layout.weights {
             return Self::of_genes(sweep, genes, design, Some(&pilot), others, settings);
@@ -110,7 +106,7 @@ impl Fit {
         let unweighted =
             Self::of_genes(sweep, genes.clone(), design, Some(&pilot), others.clone(), classical)?;
         let sweep = Sweep { layout: weighted, ..sweep };
-        let pilot = pilot.reweigh(sweep, &genes, settings.groups)?;
+        let pilot = pilot.reweigh(sweep, &genes, settings)?;
         let fit = Self::of_genes(sweep, genes, design, Some(&pilot), others, settings)?;
         Ok(Self { unweighted: Some(unweighted.into()), ..fit })
     }
@@ -125,10 +121,12 @@ impl Fit {
         settings: Settings,
     ) -> Result<Self> {
         let (layout, depths) = (sweep.layout, sweep.observations.sizes.libraries());
+        let tuning = settings.tuning;
         let (within_axes, mut between_axes) = pilot.map_or_else(Default::default, |pilot| {
             pilot.trend.apply(&mut genes);
-            let between = || Axes::between(pilot, layout, &design.between_blocks, depths);
-            rayon::join(|| Axes::within(pilot, layout, depths), between)
+            let between =
+                || Axes::between(pilot, layout, &design.between_blocks, depths, tuning.axes);
+            parallel::join(|| Axes::within(pilot, layout, depths, tuning.axes), between)
         });
         between_axes.sampled.retain(|_| design.marginal.is_some());
         let between = [&between_axes.leading[..], &between_axes.sampled].concat();
@@ -141,9 +139,11 @@ impl Fit {
         let mut classical = Moderated::known(genes.len());
         if pilot.is_some() {
             let covariates = Others::covariates(others.as_deref());
-            classical = Moderated::new(&genes, &Squares::of(&fits), covariates);
+            classical = Moderated::new(&genes, &Squares::of(&fits), covariates, tuning.prior);
             let (places, without): (Vec<_>, Vec<_>) =
-                outliers::find(sweep, &genes, &fits, &classical)?.into_iter().unzip();
+                outliers::find(sweep, &genes, &fits, &classical, tuning.outliers)?
+                    .into_iter()
+                    .unzip();
             let (refits, rows) = sweep.run("Checking outliers", &without, &kernel)?;
             for (index, &place) in places.iter().enumerate() {
                 (genes[place], fits[place]) = (without[index], refits[index]);
@@ -152,8 +152,8 @@ impl Fit {
                     .zip(&rows)
                     .for_each(|(all, own)| all.set_row(place, &own.row(index)));
             }
-            classical = match outliers::can_mask(places.len(), genes.len()) {
-                true => Moderated::new(&genes, &Squares::of(&fits), covariates),
+            classical = match classical.is_widened_by(places.len()) {
+                true => Moderated::new(&genes, &Squares::of(&fits), covariates, tuning.prior),
                 false => classical.updated(&Squares::of(&fits), &places),
             };
         }
@@ -166,7 +166,8 @@ impl Fit {
             others,
             within,
             classical,
-            informed: None,
+            plain: None,
+            tuning,
             scores: Scores { within_axes, between_axes, leading, sampled, between },
             hidden: Err(NoHiddenVariation::Off),
             libraries: pilot.map(|pilot| pilot.sample_variances.noisy(layout)),
@@ -175,19 +176,23 @@ impl Fit {
         })
     }
 
-    /// Adds what the classical analysis leaves out: hidden variation, and covariates of the variance prior.
+    /// Learns what the plain and the adjusted test need: covariates of the prior, and hidden variation.
     ///
     /// `known` holds scores from earlier studies: a list for each, with a value or NaN at each gene's
     /// entry in `places`.
-    pub fn inform(&mut self, known: &[Vec<f64>], hidden_variation: bool, places: &[usize]) {
+    pub fn go_beyond_classical(
+        &mut self,
+        known: &[Vec<f64>],
+        hidden_variation: bool,
+        places: &[usize],
+    ) {
         if self.libraries.is_none() || !hidden_variation && known.is_empty() {
             return;
         }
-        let (genes, scores) = (&self.within.genes, &self.scores);
-        let order: Vec<_> = genes.iter().map(|gene| places[gene.index]).collect();
-        let known: Vec<_> = known.par_iter().map(|values| pick(values, &order)).collect();
-        let biological_shares: Vec<_> =
-            self.within.fits.iter().map(|fit| 1.0 - fit.poisson_share).collect();
+        let (FullModel { genes, fits, .. }, scores, tuning) =
+            (&self.within, &self.scores, self.tuning);
+        let places: Vec<_> = genes.iter().map(|gene| places[gene.index]).collect();
+        let known = prior::Scores::new(known, &places, fits, tuning.prior);
         let mut between = Vec::new();
         if hidden_variation {
             between.push(BetweenScores::new(&scores.between, &scores.between_axes.variances));
@@ -195,45 +200,51 @@ impl Fit {
                 self.others.iter().map(|own| BetweenScores::new(&own.scores, &own.variances)),
             );
         }
-        let mut spreads: Vec<_> =
-            between.iter().flat_map(|own| own.covariates(&biological_shares)).collect();
-        let has_spreads = !spreads.is_empty();
-        spreads.extend_from_slice(Others::covariates(self.others.as_deref()).plain);
-        let covariates =
-            Covariates { plain: &spreads, scores: &known, biological_shares: &biological_shares };
-        let squares = &Squares::of(&self.within.fits);
-        let within = match has_spreads {
-            false => Moderated::with_scores(|| self.classical.clone(), genes, squares, covariates),
-            true => Moderated::new(genes, squares, covariates),
+        let mut spreads =
+            Vec::from_iter(between.iter().flat_map(|own| own.log_spreads(tuning.hidden)));
+        let has_more_spreads = !spreads.is_empty();
+        spreads.extend_from_slice(Others::covariates(self.others.as_deref()).spreads);
+        let covariates = Covariates { spreads: &spreads, scores: known.as_ref() };
+        let squares = &Squares::of(fits);
+        let within = match (&known, has_more_spreads) {
+            (None, false) => self.classical.clone(),
+            (Some(known), false) => {
+                let unscored = || self.classical.unscored(known);
+                Moderated::with_scores(genes, squares, &spreads, known, tuning.prior, unscored)
+            }
+            (_, true) => Moderated::new(genes, squares, covariates, tuning.prior),
         };
         if hidden_variation {
-            let factors = scores.between_axes.spectrum().factors().len()
-                + self.others.as_ref().map_or(0, |own| own.spectrum().factors().len());
+            let spectra =
+                [&scores.within_axes, &scores.between_axes].map(Axes::spectrum).into_iter();
+            let has_factors = (spectra.chain(self.others.as_deref().map(Others::spectrum)))
+                .any(|spectrum| !spectrum.factors(tuning.axes).is_empty());
             self.hidden = Hidden::learn(
                 &self.within,
                 (&scores.within_axes, &scores.leading),
-                (between, factors),
+                (between, has_factors),
                 &within,
                 covariates,
+                tuning.hidden,
             );
         }
-        // A gene that varies much within subjects tends to vary between them. The classical variance owes
-        // nothing to the residuals between them, as the informed one does.
-        let logs = Vec::from_iter(self.subjects.iter().map(|_| self.classical.logs()));
-        let covariates = Covariates { plain: &logs, ..covariates };
-        let between =
-            self.subjects.as_ref().map(|own| Moderated::new(genes, &own.squares, covariates));
-        if let (Ok(hidden), Some(subjects), Some(prior)) =
-            (&mut self.hidden, &self.subjects, &between)
-        {
-            hidden.whiten_between(
-                subjects,
-                (&scores.between_axes, &scores.between),
-                prior,
-                covariates,
-            );
-        }
-        self.informed = Some(Informed { within, between, spreads, known, biological_shares });
+        let between = self.subjects.as_ref().map(|subjects| {
+            // A gene that varies much within subjects tends to vary between them. The classical variance
+            // owes nothing to the residuals between them, as the plain one does.
+            let covariates =
+                Covariates { spreads: &[log_variances(&self.classical.variances)], ..covariates };
+            let prior = Moderated::new(genes, &subjects.squares, covariates, tuning.prior);
+            if let Ok(hidden) = &mut self.hidden {
+                hidden.whiten_between(
+                    subjects,
+                    (&scores.between_axes, &scores.between),
+                    &prior,
+                    covariates,
+                );
+            }
+            prior
+        });
+        self.plain = Some(Plain { within, between, spreads, scores: known });
     }
 
     /// The model in which contrasts are tested.
@@ -241,9 +252,9 @@ impl Fit {
         self.subjects.as_ref().map_or(&self.within, |subjects| &subjects.model)
     }
 
-    /// The variances within blocks, before any adjustment for hidden variation.
+    /// The variances within blocks that the plain test has.
     pub(super) fn moderated(&self) -> &Moderated {
-        self.informed.as_ref().map_or(&self.classical, |informed| &informed.within)
+        self.plain.as_ref().map_or(&self.classical, |plain| &plain.within)
     }
 
     pub(super) fn in_input_order<T: Copy + Default>(
@@ -281,13 +292,7 @@ pub fn coefficients(
     dispersion: f64,
 ) -> Result<Vec<f64>> {
     let layout = &Layout::new(design);
-    let gene = Gene {
-        index: 0,
-        abundance: 0.0,
-        dispersion: dispersion.max(POISSON),
-        ridge: 0.0,
-        outlier: None,
-    };
+    let gene = Gene::new(0, 0.0, dispersion.max(POISSON));
     let kernel = Genewise(layout, Detail::Scores([&[]; 3]));
     let (_, [.., coefficients]) = Sweep { observations, layout, progress: &Progress::default() }
         .run("Fitting", &[gene], &kernel)?;
@@ -314,7 +319,5 @@ fn by_abundance(observations: Observations, base_means: &[f64], dispersion: f64)
     for ties in order.chunk_by_mut(|&a, &b| abundances[a] == abundances[b]) {
         ties.sort_by_cached_key(fingerprint);
     }
-    let gene =
-        |index| Gene { index, abundance: abundances[index], dispersion, ridge: 0.0, outlier: None };
-    order.into_iter().map(gene).collect()
+    order.into_iter().map(|index| Gene::new(index, abundances[index], dispersion)).collect()
 }

@@ -45,6 +45,11 @@ impl GeneFit {
     pub fn dispersion(&self, assumed: f64, variance: f64) -> f64 {
         assumed * (variance - self.poisson_share) / (1.0 - self.poisson_share).max(1e-12)
     }
+
+    /// The reverse: the variance that a `dispersion` implies.
+    pub fn variance(&self, assumed: f64, dispersion: f64) -> f64 {
+        self.poisson_share + (1.0 - self.poisson_share) * dispersion / assumed
+    }
 }
 
 /// How closely to fit, and what to give beside each [`GeneFit`].

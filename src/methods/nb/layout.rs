@@ -29,6 +29,20 @@ impl Layout {
         Self { blocks, columns, weights: vec![1.0; order.len()], order, is_mixed: false }
     }
 
+    /// Blocks of these sizes, and no columns.
+    #[cfg(test)]
+    pub fn of_blocks(sizes: &[usize]) -> Self {
+        let (order, blocks) =
+            (Vec::from_iter(0..sizes.iter().sum()), ranges(sizes.iter().copied()));
+        Self {
+            weights: vec![1.0; order.len()],
+            order,
+            blocks,
+            columns: Vec::new(),
+            is_mixed: false,
+        }
+    }
+
     /// The same blocks as random effects, beside the columns of `marginal` and, last, a common intercept.
     pub fn mixed(&self, marginal: &Design) -> Self {
         let places: Vec<_> =

@@ -2,10 +2,15 @@
 //!
 //! A `pilot` on a spread of genes settles the dispersion trend and the `sample_weights`. Every gene is
 //! then fitted once (`genewise`), again if it has one of the `outliers`, and its variance is moderated by a
-//! `prior`. Random `subjects` add a second variance, and `hidden` learns what the residuals share. Each
-//! contrast costs one more fit of every gene (`ratios`), from which `testing` makes the result, with the
-//! variance of its `carriers`. Where the samples are a few of a study's, the `others` inform the prior.
-//! `docs/nb.md` has the formulas, and [`Tuning`] the values in them.
+//! `prior`. Random `subjects` add a second variance, and `hidden` learns what the residuals share. Where
+//! the samples are a few of a study's, the `others` add to the prior.
+//!
+//! Each contrast costs one more fit of every gene (`ratios`), and has three `versions` of its test:
+//! - the *classical* one, whose prior knows only each gene's abundance;
+//! - the *plain* one, whose prior also knows earlier studies and the differences between subjects;
+//! - the *adjusted* one, which also takes out hidden variation.
+//!
+//! The result lies between the last two, by a `choice`. `docs/nb.md` has the formulas.
 
 mod axes;
 mod carriers;
@@ -13,6 +18,7 @@ mod choice;
 mod coordinates;
 mod diagnostics;
 mod directions;
+mod findings;
 mod fit;
 mod genewise;
 mod glm;
@@ -32,8 +38,8 @@ mod sweep;
 mod tail;
 mod testing;
 mod trend;
-mod tuning;
 mod variance;
+mod versions;
 
 pub use coordinates::Coordinates;
 pub use diagnostics::{Adjusted, Diagnostics, Factor, Moderation, Responses, Shift};
@@ -41,8 +47,7 @@ pub use fit::{Fit, coefficients};
 pub use hidden::NoHiddenVariation;
 pub use others::Whole;
 pub use sample_weights::NoisyLibrary;
-pub(crate) use shrink::shrink;
-pub use tuning::{TUNING, Tuning};
+pub(crate) use shrink::posterior_means;
 
 use super::{Findings, PRIOR_COUNT};
 
@@ -62,6 +67,22 @@ pub struct Settings<'a> {
     pub groups: &'a [usize],
     /// The whole study, if these are only some of its samples.
     pub whole: Option<Whole<'a>>,
+    /// The values that shape the result.
+    pub tuning: Tuning,
+}
+
+/// The settings of each component. The constants elsewhere only bound the work or the arithmetic.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Tuning {
+    trend: trend::Settings,
+    libraries: sample_weights::Settings,
+    outliers: outliers::Settings,
+    prior: prior::Settings,
+    axes: axes::Settings,
+    hidden: hidden::Settings,
+    choice: choice::Settings,
+    luck: luck::Settings,
+    shrink: shrink::Settings,
 }
 
 /// What to test.

@@ -9,21 +9,20 @@ use nalgebra::DMatrix;
 use super::axes::{Axes, Spectrum};
 use super::fit::Fit;
 use super::genewise::{Detail, Genewise};
-use super::hidden::select_rows;
 use super::layout::Layout;
 use super::luck::VarianceRatio;
 use super::prior::{Covariates, Moderated, Squares};
 use super::ratios::FullModel;
-use super::sweep::{Gene, Sweep, spread_over};
-use super::variance::Variance;
+use super::sweep::{Gene, Sweep, spread};
+use super::variance::{Variance, log_variances};
+use super::versions::Prior;
 use crate::Result;
 use crate::base::pick;
 use crate::math::basis::dot;
-use crate::math::dense::{gram, principal_axes, times};
+use crate::math::dense::{gram, principal_axes, select_rows, times};
 use crate::math::order::median;
 
 const TRAINING_GENES: usize = 2048;
-const MOST_AXES: usize = 12;
 const CHI_SQUARED_MEDIAN: f64 = 0.454_936;
 
 /// Where some samples and genes stand in the fit of a whole study.
@@ -39,8 +38,8 @@ pub struct Whole<'a> {
 
 /// The other samples' residuals, with the genes in the order of the few's fit.
 pub struct Others {
-    /// The log of their moderated variance, alone and times its biological share.
-    covariates: Vec<Vec<f64>>,
+    /// The log of their moderated variance, times its biological share and alone.
+    spreads: [Vec<f64>; 2],
     /// Their scores on their principal axes, and the variances along those, where the mean direction has one.
     pub scores: DMatrix<f64>,
     pub variances: Vec<f64>,
@@ -48,7 +47,7 @@ pub struct Others {
     ratio: VarianceRatio,
     /// How far the few's mean counts lie from the whole study's, in squares, where chance gives one.
     distance: f64,
-    /// The dispersions of all samples together, by the classical prior and by the informed one.
+    /// The dispersions of all samples together, by the classical prior and by the plain one.
     pooled: [Vec<f64>; 2],
 }
 
@@ -84,16 +83,17 @@ impl Others {
         let (sums, rest_df) = places.iter().enumerate().map(less_own).unzip();
         let rest = Squares { sums, df: rest_df };
         let prior = whole.fit.classical.select(&places);
-        let logs = prior.given(&rest).logs();
+
+        let logs = log_variances(&prior.given(&rest));
         let biological =
             |(log, &place): (&f64, &usize)| log * (1.0 - all.fits[place].poisson_share);
-        let covariates = vec![logs.iter().zip(&places).map(biological).collect(), logs];
 
-        let training = spread_over(&Vec::from_iter(0..genes.len()), TRAINING_GENES);
+        let training = spread(genes.len(), TRAINING_GENES);
         let scores = select_rows(&whole.fit.scores.leading, &places) - own_scores;
         let weights: Vec<_> =
             training.iter().map(|&gene| 1.0 / prior.variances[gene].point()).collect();
-        let (squares, turn) = turn_outside(&axes, &select_rows(&scores, &training), &weights);
+        let most = whole.fit.tuning.axes.most_between;
+        let (squares, turn) = turn_outside(&axes, &select_rows(&scores, &training), &weights, most);
         let mean = dot(&pick(&rest.sums, &training), &weights).max(1e-100) / df as f64;
         let dispersions = |moderated: &Moderated| {
             let dispersion = |&place: &usize| {
@@ -109,7 +109,7 @@ impl Others {
             (genes[gene].abundance - abundance).powi(2) / (unshared * variance)
         };
         Ok(Some(Self {
-            covariates,
+            spreads: [logs.iter().zip(&places).map(biological).collect(), logs],
             scores: times(&scores, &turn),
             variances: squares.iter().map(|squares| squares / mean).collect(),
             ratio: VarianceRatio::new(&own, &rest, &prior),
@@ -121,7 +121,8 @@ impl Others {
 
     /// What the others, if there are any, add to the prior.
     pub fn covariates(others: Option<&Self>) -> Covariates<'_> {
-        Covariates { plain: others.map_or(&[], |own| &own.covariates), ..Covariates::default() }
+        let spreads = others.map_or(&[][..], |others| &others.spreads);
+        Covariates { spreads, scores: None }
     }
 
     pub fn spectrum(&self) -> Spectrum<'_> {
@@ -130,19 +131,19 @@ impl Others {
     }
 
     /// The variance that the whole study's dispersion implies for a gene of the few's `model`.
-    pub fn pooled(&self, model: &FullModel, gene: usize, is_informed: bool) -> f64 {
-        let poisson = model.fits[gene].poisson_share;
-        let dispersion = self.pooled[usize::from(is_informed)][gene];
-        poisson + (1.0 - poisson) * dispersion / model.genes[gene].dispersion
+    pub fn pooled(&self, model: &FullModel, gene: usize, prior: Prior) -> f64 {
+        model.fits[gene].variance(model.genes[gene].dispersion, self.pooled[prior as usize][gene])
     }
 
     /// Raises the few's `variances` toward the whole study's, as far as they may be low by luck.
     /// Groups that differ much in what they express are less likely to share their variances.
-    pub fn guard(&self, fit: &Fit, variances: &mut [Variance], is_informed: bool) {
-        let doubt = self.ratio.doubt(&[fit.scores.within_axes.spectrum(), self.spectrum()])
+    pub fn guard(&self, fit: &Fit, variances: &mut [Variance], prior: Prior) {
+        let doubt = self
+            .ratio
+            .doubt(&[fit.scores.within_axes.spectrum(), self.spectrum()], fit.tuning.luck)
             / self.distance.max(1.0);
         for (gene, variance) in variances.iter_mut().enumerate() {
-            *variance = variance.raised_toward(self.pooled(&fit.within, gene, is_informed), doubt);
+            *variance = variance.raised_toward(self.pooled(&fit.within, gene, prior), doubt);
         }
     }
 }
@@ -160,6 +161,7 @@ fn turn_outside(
     parts: &[Vec<f64>],
     scores: &DMatrix<f64>,
     weights: &[f64],
+    most: usize,
 ) -> (Vec<f64>, DMatrix<f64>) {
     /// What is left of a direction that lay mostly among the few is their noise as much as the others'.
     const LEAST_OUTSIDE: f64 = 0.5;
@@ -171,7 +173,7 @@ fn turn_outside(
     let turn =
         DMatrix::from_fn(count, kept, |row, column| turn[(row, column)] / lengths[column].sqrt());
     let (mut squares, axes) = principal_axes(gram(&times(scores, &turn), weights));
-    squares.truncate(MOST_AXES);
+    squares.truncate(most);
     let turn = turn * axes.columns(0, squares.len());
     (squares, turn)
 }

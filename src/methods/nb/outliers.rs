@@ -7,13 +7,38 @@ use super::genewise::{Detail, GeneFit, Genewise};
 use super::layout::Layout;
 use super::prior::{Covariates, Moderated, Squares};
 use super::sweep::{Gene, Sweep};
-use super::tuning::TUNING;
 use crate::Result;
 use crate::math::tails::f_tails;
 use crate::methods::spike;
 
-/// With fewer degrees of freedom, a variance cannot tell the outlier from its fellows.
-const LEAST_DF: usize = 3;
+/// When a count is left out.
+#[derive(Clone, Copy, Debug)]
+pub struct Settings {
+    /// It must lie this many times beyond all the others to be tested.
+    pub gap: f64,
+    /// The probability that a well-behaved gene loses a count in that test.
+    pub level: f64,
+    /// With fewer degrees of freedom, a variance cannot tell the outlier from its fellows.
+    pub least_df: usize,
+    /// From this many times all the others, it stays only if they show it to be plausible at this level.
+    pub spike: f64,
+    pub plausible: f64,
+    /// Counts of a few reads fit any spike, so those others need this share of their degrees of freedom.
+    pub share_of_df: f64,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self {
+            gap: 3.0,
+            level: 1e-3,
+            least_df: 3,
+            spike: spike::GAP,
+            plausible: 0.01,
+            share_of_df: 0.85,
+        }
+    }
+}
 
 /// A gene with a count far beyond its others.
 struct Suspect {
@@ -25,26 +50,22 @@ struct Suspect {
     runner_up: f64,
 }
 
-/// More outliers than the wide prior expects widen the other one, and so hide each other.
-pub fn can_mask(outliers: usize, genes: usize) -> bool {
-    outliers as f64 > TUNING.tail_share * genes as f64
-}
-
 /// The genes that have an outlier, each with its place among `genes`.
 pub fn find(
     sweep: Sweep,
     genes: &[Gene],
     fits: &[GeneFit],
     prior: &Moderated,
+    settings: Settings,
 ) -> Result<Vec<(usize, Gene)>> {
     let Sweep { observations, layout, .. } = sweep;
     let leverages = layout.by_sample(&layout.leverages());
     let suspect = |(place, fit): (usize, &GeneFit)| {
-        let strays =
-            layout.residual_df() >= LEAST_DF && fit.squares > fit.df * prior.typical[place];
-        (fit.high_gap > spike::GAP || strays && fit.high_gap.max(fit.low_gap) > TUNING.outlier_gap)
+        let strays = layout.residual_df() >= settings.least_df
+            && fit.squares > fit.df * prior.typical[place];
+        (fit.high_gap > settings.spike || strays && fit.high_gap.max(fit.low_gap) > settings.gap)
             .then_some(())?;
-        let (gene, is_high) = (genes[place], fit.high_gap > fit.low_gap.min(spike::GAP));
+        let (gene, is_high) = (genes[place], fit.high_gap > fit.low_gap.min(settings.spike));
         let (sample, gap) =
             spike::extreme(observations, gene.index, if is_high { 1.0 } else { -1.0 });
         let size = observations.sizes(gene.index)[sample] / observations.sizes.mean();
@@ -63,12 +84,12 @@ pub fn find(
     let flat_layout = Layout { columns: Vec::new(), ..layout.clone() };
     let (refits, flat) = (refit(layout)?, refit(&flat_layout)?);
 
-    let unmasked = can_mask(suspects.len(), genes.len()).then(|| {
+    let unmasked = prior.is_widened_by(suspects.len()).then(|| {
         let mut squares = Squares::of(fits);
         for (suspect, refit) in suspects.iter().zip(&refits) {
             (squares.sums[suspect.place], squares.df[suspect.place]) = (refit.squares, refit.df);
         }
-        Moderated::new(genes, &squares, Covariates::default())
+        Moderated::new(genes, &squares, Covariates::default(), prior.settings)
     });
     let prior = unmasked.as_ref().unwrap_or(prior);
     // The F tail of a drop in deviance to the fit without the count.
@@ -82,20 +103,18 @@ pub fn find(
         let (statistics, df): (Vec<_>, Vec<_>) = refits.iter().enumerate().map(test).unzip();
         f_tails(&statistics, count, &df)
     };
-    let chances = tails(&|index| fits[suspects[index].place].deviance, 1);
-    let patterns = tails(&|index| flat[index].deviance, layout.columns.len().max(1));
+    let of_count = tails(&|index| fits[suspects[index].place].deviance, 1);
+    let of_pattern = tails(&|index| flat[index].deviance, layout.columns.len().max(1));
 
     let is_outlier = |&(index, suspect): &(usize, &Suspect)| {
-        let refit = &refits[index];
-        let is_foreseen = patterns[index] < TUNING.outlier_level
-            && (refit.predicted > suspect.runner_up) == suspect.is_high;
-        let is_implausible =
-            chances[index] * (layout.places() as f64) < TUNING.outlier_level && refit.df >= 1.0;
-        // Counts of a few reads fit any spike, so they cannot show that it is implausible.
-        let is_lone_spike = fits[suspect.place].high_gap > spike::GAP
-            && !(chances[index] > 0.01
-                && refit.df >= 0.85 * (layout.residual_df() as f64 - 1.0).max(1.0));
-        !is_foreseen && (is_implausible || is_lone_spike)
+        let is_foreseen = of_pattern[index] < settings.level
+            && (refits[index].predicted > suspect.runner_up) == suspect.is_high;
+        let is_implausible = of_count[index] * (layout.places() as f64) < settings.level;
+        let is_plausible = of_count[index] > settings.plausible
+            && refits[index].df
+                >= settings.share_of_df * (layout.residual_df() as f64 - 1.0).max(1.0);
+        !is_foreseen
+            && (is_implausible || fits[suspect.place].high_gap > settings.spike && !is_plausible)
     };
     Ok(suspects
         .iter()

@@ -60,8 +60,8 @@ impl FullModel {
 }
 
 impl Null {
-    /// The hypothesis that all `differences` are zero. An assumed dispersion asks for the `plain` likelihood ratio.
-    pub fn new(full: &Layout, differences: &[Vec<f64>], plain: bool) -> Self {
+    /// The hypothesis that all `differences` are zero. An assumed dispersion asks for the likelihood ratio as it is.
+    pub fn new(full: &Layout, differences: &[Vec<f64>], is_assumed: bool) -> Self {
         let (directions, layout) = full.split(differences);
         let vectors: Vec<_> = directions.iter().map(|direction| full.combine(direction)).collect();
         // One over the number of samples, and more where a few of them carry the test.
@@ -71,7 +71,7 @@ impl Null {
             directions,
             vectors,
             layout,
-            excess: if plain { 0.0 } else { EXCESS_OF_FEW_READS * unevenness },
+            excess: if is_assumed { 0.0 } else { EXCESS_OF_FEW_READS * unevenness },
         }
     }
 

@@ -7,16 +7,28 @@
 use nalgebra::DMatrix;
 
 use super::layout::Layout;
-use super::tuning::TUNING;
 use crate::math::dense::{Solver, cross, gram};
 use crate::math::order::median;
 
-/// One outlying count should not condemn a library.
-const LARGEST_RESIDUAL: f64 = 5.0;
 /// With fewer residual degrees of freedom over all genes, a sample's variance is not known.
 const LEAST_DF: f64 = 30.0;
-/// In a smaller group, one noisy library cannot be told from two that are too alike.
-const LEAST_GROUP: usize = 4;
+
+/// When a library counts as noisy.
+#[derive(Clone, Copy, Debug)]
+pub struct Settings {
+    /// From this multiple of the typical variance on, it is named and loses weight.
+    pub noisy: f64,
+    /// From this one on, it is weighed down on trial: its group shares its residual, and so hides it.
+    pub suspect: f64,
+    /// In a smaller group, one noisy library cannot be told from two that are too alike.
+    pub least_group: usize,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self { noisy: 3.0, suspect: 2.0, least_group: 4 }
+    }
+}
 
 /// A library with several times the typical variance.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -39,6 +51,7 @@ pub struct SampleVariances {
     variances: Vec<f64>,
     /// The part that does not follow the design's effects across genes, where a weight may act on it.
     noises: Vec<f64>,
+    settings: Settings,
 }
 
 impl SampleVariances {
@@ -48,26 +61,23 @@ impl SampleVariances {
         precisions: &[f64],
         layout: &Layout,
         groups: &[usize],
+        settings: Settings,
     ) -> Self {
-        let limits: Vec<_> = precisions.iter().map(|own| LARGEST_RESIDUAL / own.sqrt()).collect();
-        let mut clipped = residuals.clone();
-        let clip = |column: &mut [f64]| {
-            column
-                .iter_mut()
-                .zip(&limits)
-                .for_each(|(cell, &most)| *cell = cell.min(most).max(-most));
+        let weighted_squares = |column: &[f64]| {
             column.iter().zip(precisions).map(|(cell, precision)| cell * cell * precision).sum()
         };
-        let squares: Vec<f64> = clipped.as_mut_slice().chunks_mut(limits.len()).map(clip).collect();
+        let squares: Vec<f64> =
+            residuals.as_slice().chunks(precisions.len()).map(weighted_squares).collect();
         let whitening = Solver::new(gram(effects, precisions), 1e-6).whitening();
-        let explained = cross(&clipped, effects, precisions) * whitening.transpose();
+        let explained = cross(residuals, effects, precisions) * whitening.transpose();
         let df = freedoms.row_sum();
         let known: Vec<_> =
             (0..df.len()).filter(|&own| df[own] >= LEAST_DF && squares[own] > 0.0).collect();
         let variance = |&place: &usize| squares[place] / df[place] / layout.weights[place];
         let typical = |places: &[usize]| median(&Vec::from_iter(places.iter().map(variance)));
 
-        let mut judged = Self { variances: vec![1.0; df.len()], noises: vec![1.0; df.len()] };
+        let mut judged =
+            Self { variances: vec![1.0; df.len()], noises: vec![1.0; df.len()], settings };
         let mut members = vec![Vec::new(); groups.iter().max().map_or(0, |last| last + 1)];
         known.iter().for_each(|&place| members[groups[layout.order[place]]].push(place));
         let overall = if known.is_empty() { 1.0 } else { typical(&known) };
@@ -76,7 +86,7 @@ impl SampleVariances {
             for &place in group {
                 judged.variances[place] = variance(&place) / typical;
                 let unexplained = 1.0 - explained.row(place).norm_squared() / squares[place];
-                judged.noises[place] = match group.len() < LEAST_GROUP {
+                judged.noises[place] = match group.len() < settings.least_group {
                     true => f64::NAN,
                     false => judged.variances[place] * unexplained.max(0.0),
                 };
@@ -87,24 +97,23 @@ impl SampleVariances {
 
     /// Weights under which suspects no longer spoil the others' residuals, if there are any suspects.
     pub fn trial_weights(&self) -> Option<Vec<f64>> {
-        // Its group shares its residual, so a noisy library at first looks less so than it is.
-        let suspect = TUNING.noisy_library * 2.0 / 3.0;
-        let weight = |&variance: &f64| if variance > suspect { 1.0 / variance } else { 1.0 };
-        Some(Vec::from_iter(self.variances.iter().map(weight)))
-            .filter(|all| all.iter().any(|&own| own < 1.0))
+        let weight =
+            |&variance: &f64| if variance > self.settings.suspect { 1.0 / variance } else { 1.0 };
+        let weights = Vec::from_iter(self.variances.iter().map(weight));
+        weights.iter().any(|&weight| weight < 1.0).then_some(weights)
     }
 
     /// Whether more rounds could change no weight much, judging by the change since `before`.
     pub fn is_settled(&self, before: &Self) -> bool {
         let settled = |(now, before): (&f64, &f64)| {
-            now * (now / before).powi(2) < TUNING.noisy_library || now / before < 1.05
+            now * (now / before).powi(2) < self.settings.noisy || now / before < 1.05
         };
         self.variances.iter().zip(&before.variances).all(settled)
     }
 
     /// min(1, max(1 / v, (t / v)²)): one up to the threshold t, and without a jump to one over the variance.
     pub fn weights(&self) -> Vec<f64> {
-        let weight = |noise: &f64| (TUNING.noisy_library / noise).powi(2).max(1.0 / noise).min(1.0);
+        let weight = |noise: &f64| (self.settings.noisy / noise).powi(2).max(1.0 / noise).min(1.0);
         self.noises.iter().map(weight).collect()
     }
 
@@ -120,8 +129,43 @@ impl SampleVariances {
             is_paired: block == 2,
         };
         let mut noisy: Vec<_> =
-            places.map(library).filter(|own| own.variance > TUNING.noisy_library).collect();
+            places.map(library).filter(|own| own.variance > self.settings.noisy).collect();
         noisy.sort_by(|a, b| b.variance.total_cmp(&a.variance));
         noisy
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Two groups of four, in which the first library has nine times the variance.
+    fn judged(follows_effects: bool, settings: Settings) -> Vec<f64> {
+        let wave = |gene: usize, speed: usize| (gene as f64 * (0.3 + 0.27 * speed as f64)).sin();
+        let residuals = DMatrix::from_fn(500, 8, |gene, sample| {
+            wave(gene, sample) * if sample == 0 { 3.0 } else { 1.0 }
+        });
+        let effects =
+            DMatrix::from_fn(500, 1, |gene, _| wave(gene, if follows_effects { 0 } else { 9 }));
+        let layout = Layout::of_blocks(&[4, 4]);
+        let freedoms = DMatrix::repeat(500, 8, 1.0);
+        let groups = [0, 0, 0, 0, 1, 1, 1, 1];
+        SampleVariances::new(
+            [&residuals, &freedoms, &effects],
+            &[1.0; 500],
+            &layout,
+            &groups,
+            settings,
+        )
+        .weights()
+    }
+
+    #[test]
+    fn a_noisy_library_loses_weight_unless_it_resembles_another_group_or_its_own_is_small() {
+        let weights = judged(false, Settings::default());
+        assert!((weights[0] - 1.0 / 9.0).abs() < 0.01 && weights[1..] == [1.0; 7]);
+        assert_eq!(judged(true, Settings::default()), [1.0; 8]);
+        assert_eq!(judged(false, Settings { least_group: 5, ..Settings::default() }), [1.0; 8]);
+        assert_eq!(judged(false, Settings { noisy: 10.0, ..Settings::default() }), [1.0; 8]);
     }
 }

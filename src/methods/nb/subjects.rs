@@ -11,7 +11,7 @@ use super::genewise::{Detail, GeneFit, Genewise};
 use super::prior::{Covariates, Moderated, Squares};
 use super::ratios::{FullModel, Ratios};
 use super::sweep::{Gene, Sweep};
-use super::variance::{Errors, Variance};
+use super::variance::{Errors, Variance, log_variances};
 use crate::Result;
 use crate::model::design::Design;
 
@@ -62,7 +62,8 @@ impl Subjects {
         let classical = Moderated::new(
             &genes,
             &squares,
-            Covariates { plain: &[variances.logs()], ..Covariates::default() },
+            Covariates { spreads: &[log_variances(&variances.variances)], scores: None },
+            variances.settings,
         );
         let ratio = |gene: usize| {
             let relative = classical.variances[gene].point() / variances.variances[gene].point();

@@ -1,14 +1,13 @@
 //! Runs a kernel over genes, eight at a time and in parallel.
 
 use nalgebra::DMatrix;
-use rayon::prelude::*;
 
 use super::glm::Glm;
 use super::layout::Layout;
 use super::residuals::Residuals;
 use crate::Result;
-use crate::base::memory;
 use crate::base::runtime::Progress;
+use crate::base::{memory, parallel};
 use crate::math::lanes::*;
 use crate::methods::Observations;
 
@@ -30,6 +29,12 @@ pub struct Gene {
     pub ridge: f64,
     /// The sample whose count is left out.
     pub outlier: Option<u32>,
+}
+
+impl Gene {
+    pub fn new(index: usize, abundance: f64, dispersion: f64) -> Self {
+        Self { index, abundance, dispersion, ridge: 0.0, outlier: None }
+    }
 }
 
 /// Work on eight genes that gives each a struct, and a row in each of `N` matrices.
@@ -83,8 +88,8 @@ impl Sweep<'_> {
         let next_pieces = |_| Vec::from_iter(columns.iter_mut().filter_map(Iterator::next));
         let pieces: Vec<_> = genes.chunks(part).map(next_pieces).collect();
         let mut outputs = vec![K::Output::default(); genes.len()];
-        let tasks = (genes.par_chunks(part), outputs.par_chunks_mut(part), pieces);
-        tasks.into_par_iter().try_for_each(|(genes, outputs, mut pieces)| {
+        let tasks = genes.chunks(part).zip(outputs.chunks_mut(part)).zip(pieces);
+        parallel::try_map(tasks, |((genes, outputs), mut pieces)| {
             vectorized!(simd => run_part(simd, self, genes, kernel, outputs, &mut pieces));
             self.progress.advance(genes.len())
         })?;
@@ -106,15 +111,25 @@ fn run_part<S: Simd, const N: usize, K: Kernel<N>>(
     let mut rows = vec![splat(simd, 0.0); columns.len()];
     let scale = 1.0 / observations.sizes.mean();
     let mut loaded_sizes: [&[f64]; LANES] = [&[]; LANES];
+    // Spare lanes repeat the last gene.
+    let gene_in = |group: &[Gene], lane: usize| group[lane.min(group.len() - 1)];
+    // Genes lie far apart in memory, and fetching them all first lets the waits overlap.
+    let mut counts = Vec::with_capacity(genes.len().div_ceil(LANES) * layout.places());
+    for group in genes.chunks(LANES) {
+        let mut rows: [&[f64]; LANES] = [&[]; LANES];
+        for (lane, row) in rows.iter_mut().enumerate() {
+            *row = observations.counts(gene_in(group, lane).index);
+        }
+        for &sample in &layout.order {
+            counts.push(Lanes::from_fn(simd, |lane| rows[lane][sample]));
+        }
+    }
     for (index, (group, outputs)) in genes.chunks(LANES).zip(outputs.chunks_mut(LANES)).enumerate()
     {
+        glm.counts.copy_from_slice(&counts[index * layout.places()..][..layout.places()]);
         for (lane, loaded) in loaded_sizes.iter_mut().enumerate() {
-            // Spare lanes repeat the last gene.
-            let gene = group[lane.min(group.len() - 1)];
-            let (counts, sizes) = (observations.counts(gene.index), observations.sizes(gene.index));
-            for (cell, &sample) in glm.counts.iter_mut().zip(&layout.order) {
-                cell[lane] = counts[sample];
-            }
+            let gene = gene_in(group, lane);
+            let sizes = observations.sizes(gene.index);
             // Most normalisations give all genes the same sizes.
             if !std::ptr::eq(*loaded, sizes) {
                 *loaded = sizes;
@@ -129,8 +144,9 @@ fn run_part<S: Simd, const N: usize, K: Kernel<N>>(
                 glm.sizes[place][lane] *= LEFT_OUT;
                 *loaded = &[];
             }
-            (glm.dispersion[lane], glm.ridge[lane]) = (gene.dispersion, gene.ridge);
         }
+        glm.dispersion = Lanes::from_fn(simd, |lane| gene_in(group, lane).dispersion);
+        glm.ridge = Lanes::from_fn(simd, |lane| gene_in(group, lane).ridge);
         outputs.copy_from_slice(&kernel.run(&mut glm, &mut residuals, &mut rows)[..group.len()]);
         for (column, &values) in columns.iter_mut().zip(&rows) {
             store(values, &mut column[index * LANES..]);
@@ -138,8 +154,14 @@ fn run_part<S: Simd, const N: usize, K: Kernel<N>>(
     }
 }
 
-/// At most `most` of `items`, evenly spread. Genes are in order of abundance, so they span it.
+/// At most `most` of `count` places, evenly spread. Genes are in order of abundance, so they span it.
+pub fn spread(count: usize, most: usize) -> Vec<usize> {
+    let taken = count.min(most);
+    let step = count as f64 / taken as f64;
+    (0..taken).map(|index| ((index as f64 + 0.5) * step) as usize).collect()
+}
+
+/// The `items` at such places.
 pub fn spread_over<T: Copy>(items: &[T], most: usize) -> Vec<T> {
-    let taken = items.len().min(most);
-    (0..taken).map(|step| items[(2 * step + 1) * items.len() / (2 * taken)]).collect()
+    crate::base::pick(items, &spread(items.len(), most))
 }

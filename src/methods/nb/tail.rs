@@ -4,26 +4,27 @@
 //! have many; the residuals show that share. It also keeps a study in which nothing changed from having a
 //! stray call, which matters less the more genes are called anyway. The share is the larger of the two needs.
 
-use super::sweep::spread_over;
-use super::tuning::TUNING;
+use super::prior::Settings;
+use super::sweep::spread;
 use super::variance::Variance;
 
 const GENES: usize = 4096;
 
 /// The factor on the odds of the wide prior, for a test that has these `calls` under its full share.
-pub fn odds_factor(variances: &[Variance], calls: usize) -> f64 {
-    let guard = TUNING.tail_calls / calls as f64;
+pub fn odds_factor(variances: &[Variance], calls: usize, settings: Settings) -> f64 {
+    let guard = settings.tail_calls / calls as f64;
     if guard >= 1.0 {
         return 1.0;
     }
-    let shares: Vec<_> = spread_over(variances, GENES).iter().map(|own| own.tail_share).collect();
+    let genes = spread(variances.len(), GENES);
+    let shares: Vec<_> = genes.into_iter().map(|gene| variances[gene].tail_share).collect();
     // The likelihood of a factor r has the slope Σ w / (1 - w + r w) - n ε / (1 - ε + r ε), up to a scale.
     let term = |share: f64, factor: f64| share / (1.0 - share + factor * share);
     let rises = |factor: f64| {
         let sum: f64 = shares.iter().map(|&share| term(share, factor)).sum();
-        sum > shares.len() as f64 * term(TUNING.tail_share, factor)
+        sum > shares.len() as f64 * term(settings.tail_share, factor)
     };
-    let (mut low, mut high) = (guard.max(TUNING.least_tail_share / TUNING.tail_share), 1.0_f64);
+    let (mut low, mut high) = (guard, 1.0_f64);
     if !rises(low) {
         return low;
     }
@@ -46,9 +47,9 @@ mod tests {
 
     #[test]
     fn the_share_is_that_of_the_wild_genes_unless_calls_are_few() {
-        let share = |wild, calls| TUNING.tail_share * odds_factor(&genes(wild), calls);
+        let share = |wild, calls| 0.01 * odds_factor(&genes(wild), calls, Settings::default());
         assert!((share(3, 5000) - 0.003).abs() < 1e-4);
-        assert!((share(0, 1_000_000) - TUNING.least_tail_share).abs() < 1e-9);
-        assert_eq!([share(0, 5), share(50, 5000)], [TUNING.tail_share; 2]);
+        assert!((share(0, 5000) - 1.0 / 5000.0).abs() < 1e-12);
+        assert_eq!([share(0, 5), share(50, 5000)], [0.01; 2]);
     }
 }

@@ -1,8 +1,7 @@
 //! What is known of one gene's variance, and the tails that follow from it.
 
-use rayon::prelude::*;
-
-use crate::base::pick;
+use crate::base::{parallel, pick};
+use crate::math::lanes::ln_in_place;
 use crate::math::tails::f_tails;
 
 /// A scaled inverse chi-squared distribution.
@@ -98,13 +97,19 @@ impl Variance {
     }
 }
 
+/// ln of each variance, as a covariate of another prior.
+pub fn log_variances(variances: &[Variance]) -> Vec<f64> {
+    let mut logs: Vec<_> = variances.iter().map(Variance::point).collect();
+    ln_in_place(&mut logs);
+    logs
+}
+
 /// P(F > mean square / variance) on `count` degrees of freedom, under each part of each variance.
 pub fn tails(mean_squares: &[f64], count: usize, variances: &[Variance]) -> Vec<[f64; 2]> {
     const PART: usize = 1024;
     let mut tails = vec![[0.0; 2]; variances.len()];
-    let parts =
-        (tails.par_chunks_mut(PART), mean_squares.par_chunks(PART), variances.par_chunks(PART));
-    parts.into_par_iter().for_each(|(tails, squares, variances)| {
+    let parts = tails.chunks_mut(PART).zip(mean_squares.chunks(PART)).zip(variances.chunks(PART));
+    parallel::map(parts, |((tails, squares), variances)| {
         for (index, part) in
             [|own: &Variance| own.bulk, |own: &Variance| own.tail].iter().enumerate()
         {

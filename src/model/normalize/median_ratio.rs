@@ -1,8 +1,7 @@
 //! The median of ratios to each gene's geometric mean (Anders and Huber 2010, Genome Biology 11:R106).
 
-use rayon::prelude::*;
-
 use super::geometric_mean;
+use crate::base::parallel;
 use crate::base::runtime::Progress;
 use crate::math::lanes::{exp_in_place, ln_in_place};
 use crate::math::order::median;
@@ -20,8 +19,7 @@ pub fn factors(
     const PART: usize = 256;
     let is_complete =
         |&row: &usize| counts.row(row).iter().fold(true, |all, &count| all & (count > 0.0));
-    let complete: Vec<_> =
-        rows.par_iter().copied().with_min_len(4096).filter(is_complete).collect();
+    let complete: Vec<_> = rows.iter().copied().filter(is_complete).collect();
     let rows = if complete.is_empty() { rows } else { &complete };
     // Depths average to zero on the log scale, so they matter only where samples are missing.
     let typical = geometric_mean(libraries);
@@ -39,7 +37,7 @@ pub fn factors(
         ln_in_place(&mut logs);
         rows.iter().zip(logs.chunks(counts.width())).map(centre).collect::<Vec<_>>()
     };
-    let mut means = rows.par_chunks(PART).map(part).collect::<Vec<_>>().concat();
+    let mut means = parallel::map(rows.chunks(PART), part).concat();
     exp_in_place(&mut means);
     counts.map_columns(rows, |sample, mut ratios| {
         progress.advance(1)?;

@@ -6,14 +6,13 @@ mod scaling;
 mod shallow;
 mod tmm;
 
-use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 pub use scaling::{Normalization, Scaling};
 
 use crate::base::error::{quoted, refuse, too_few};
-use crate::base::pick;
 use crate::base::runtime::Progress;
+use crate::base::{parallel, pick};
 use crate::math::basis::dot;
 use crate::study::Study;
 use crate::{Matrix, Result};
@@ -166,11 +165,11 @@ impl Sizes {
     pub fn base_means(&self, counts: &Matrix) -> Vec<f64> {
         let scales: Vec<_> = self.effective.iter().map(|size| self.mean / size).collect();
         let samples = counts.width() as f64;
-        let base_mean = |(gene, row)| match self.per_gene {
-            None => dot(row, &scales) / samples,
+        let base_mean = |gene| match self.per_gene {
+            None => dot(counts.row(gene), &scales) / samples,
             Some(_) => self.normalized(counts, gene).sum::<f64>() / samples,
         };
-        counts.par_rows().enumerate().with_min_len(4096).map(base_mean).collect()
+        parallel::tabulate(counts.height(), base_mean)
     }
 
     /// Each sample's scaling, in edgeR's terms (`norm_factor`) and in DESeq2's (`size_factor`).

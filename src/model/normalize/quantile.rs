@@ -1,8 +1,7 @@
 //! Quantile normalisation to the median of the sorted samples (Bullard et al. 2010; Gupta et al. 2012).
 
-use rayon::prelude::*;
-
 use super::mean;
+use crate::base::parallel;
 use crate::base::runtime::Progress;
 use crate::{Matrix, Result};
 
@@ -23,10 +22,14 @@ pub fn sizes(counts: &Matrix, libraries: &[f64], progress: &Progress) -> Result<
         let lower = below.iter().max().filter(|_| sorted.len() % 2 == 0).unwrap_or(&upper);
         (f64::from_bits(*lower) + f64::from_bits(upper)) / 2.0
     };
-    let targets: Vec<_> = (0..rows.len()).into_par_iter().map_init(Vec::new, median_at).collect();
+    let part = |ranks: &[usize]| {
+        let mut across = Vec::new();
+        Vec::from_iter(ranks.iter().map(|&rank| median_at(&mut across, rank)))
+    };
+    let targets = parallel::map(rows.chunks(parallel::PART), part).concat();
     let scale = mean(libraries);
     let lookup = |(sorted, &library): (Vec<u64>, _)| Lookup::new(&sorted, &targets, scale, library);
-    let lookups: Vec<_> = sorted.into_par_iter().zip(libraries).map(lookup).collect();
+    let lookups = parallel::map(sorted.into_iter().zip(libraries), lookup);
     Matrix::try_from_rows(rows.len(), counts.width(), |gene, sizes| {
         for ((size, &count), lookup) in sizes.iter_mut().zip(counts.row(gene)).zip(&lookups) {
             *size = lookup.size(count);

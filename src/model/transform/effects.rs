@@ -1,8 +1,7 @@
 //! Takes known effects out of transformed values.
 
-use rayon::prelude::*;
-
 use crate::Matrix;
+use crate::base::parallel;
 use crate::math::basis::{Basis, add_scaled, dot};
 use crate::study::Factor;
 
@@ -38,7 +37,7 @@ pub fn remove_effect(values: &mut Matrix, remove: &[Vec<f64>], keep: &[Vec<f64>]
         let length = coordinates[kept + effects.len()];
         effects.push(effect.iter().map(|value| value / length).collect());
     }
-    values.values_mut().par_chunks_mut(width).with_min_len(256).for_each(|row| {
+    parallel::for_rows(values.values_mut(), width, |_, row| {
         // Each effect lies along its own unit and the kept ones, so later units do not see it.
         for (unit, effect) in basis.vectors[kept..].iter().zip(&effects) {
             add_scaled(row, -dot(unit, row), effect);

@@ -6,13 +6,12 @@ mod trend;
 
 use std::f64::consts::LOG2_E;
 
-use rayon::prelude::*;
-
 pub use backfit::{Adjustment, Effect};
 pub use effects::{are_confounded, contrasts, remove_effect};
 pub use trend::Trend;
 pub(crate) use trend::evenly;
 
+use crate::base::parallel;
 use crate::math::lanes::*;
 use crate::model::normalize::Sizes;
 use crate::{Matrix, Result};
@@ -43,7 +42,7 @@ impl Vst {
                 *cell = count * (typical / size);
             }
         })?;
-        values.values_mut().par_chunks_mut(1 << 14).for_each(|part| self.apply(part));
+        parallel::map(values.values_mut().chunks_mut(1 << 14), |part| self.apply(part));
         Ok(values)
     }
 

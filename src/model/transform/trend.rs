@@ -1,8 +1,7 @@
 //! How dispersion falls with abundance.
 
-use rayon::prelude::*;
-
 use crate::Matrix;
+use crate::base::parallel;
 use crate::math::lanes::*;
 use crate::math::order::ascending;
 use crate::model::normalize::Sizes;
@@ -48,7 +47,7 @@ impl Trend {
             let dispersions = vectorized!(simd => most_likely(simd, &cells));
             Vec::from_iter(genes.iter().map(|&gene| means[gene]).zip(dispersions))
         };
-        let mut points: Vec<_> = genes.par_chunks(LANES).flat_map_iter(block).collect();
+        let mut points = parallel::map(genes.chunks(LANES), block).concat();
         // An estimate at the bound says only that the gene is quiet.
         points.retain(|&(_, dispersion)| dispersion > 2.0 * DISPERSIONS[0]);
         Self::through(&points)

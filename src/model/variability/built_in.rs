@@ -1,8 +1,7 @@
 //! The human and mouse scores. `data/README.md` gives the files' layout and sources.
 
-use rayon::prelude::*;
-
 use crate::Texts;
+use crate::base::parallel;
 use crate::study::genes::{Gene, GeneMap, Species};
 
 const SCORES: usize = 16;
@@ -26,5 +25,5 @@ pub(super) fn scores(map: GeneMap, ids: &Texts, rows: &[usize]) -> Vec<Vec<f64>>
             |&place: &usize| column.get(place).map_or(f64::NAN, |&byte| f64::from(byte as i8));
         places.iter().map(score).collect()
     };
-    table.par_chunks(table.len() / SCORES).map(gather).collect()
+    parallel::map(table.chunks(table.len() / SCORES), gather)
 }

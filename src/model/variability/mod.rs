@@ -6,10 +6,9 @@ mod own_table;
 
 use std::path::Path;
 
-use rayon::prelude::*;
-
 use crate::Result;
 use crate::base::error::{misuse, quoted, refuse};
+use crate::base::parallel;
 use crate::math::lanes::LANES;
 use crate::study::Study;
 use crate::study::genes::{GeneMap, Species};
@@ -63,8 +62,9 @@ pub fn known(study: &Study, rows: &[usize], choice: &str) -> Result<Option<Known
              species and kind of id, or leave the option out",
             quoted(rows.iter().take(3).map(|&row| &ids[row]))
         ),
-        _ => scores.par_iter_mut().for_each(|column| standardise(column, &scored)),
+        _ => {}
     }
+    parallel::map(&mut scores, |column| standardise(column, &scored));
     Ok(Some(KnownVariability { source, genes, scores }))
 }
 

@@ -1,8 +1,7 @@
 //! A user's table of scores: gene ids, and columns of numbers.
 
-use rayon::prelude::*;
-
 use crate::base::error::refuse;
+use crate::base::parallel;
 use crate::study::genes::{IdIndex, name_column};
 use crate::study::numbers::{convention, is_missing};
 use crate::study::{Decimal, headings};
@@ -56,5 +55,5 @@ pub(super) fn scores(
         own_rows.iter().map(|row| row.map_or(Ok(f64::NAN), parse)).collect()
     };
     // The first column's error is the one reported, at any number of threads.
-    columns.par_iter().map(parse_column).collect::<Vec<Result<_>>>().into_iter().collect()
+    parallel::map(columns.iter(), parse_column).into_iter().collect()
 }

@@ -8,8 +8,6 @@ mod mixture;
 mod scores;
 mod sources;
 
-use rayon::prelude::*;
-
 use self::mixture::Mixture;
 use self::scores::Scores;
 use self::sources::Lenders;
@@ -19,7 +17,7 @@ use crate::analysis::compare::Borrowing;
 use crate::analysis::compare::record::FitRecord;
 use crate::analysis::options::{CallRule, DEFAULT_FDR};
 use crate::base::runtime::Progress;
-use crate::base::{group, pick};
+use crate::base::{group, parallel, pick};
 use crate::math::fdr::benjamini_hochberg;
 use crate::math::normal;
 use crate::{Comparison, Result};
@@ -48,7 +46,7 @@ impl Batch {
             let borrower = loan.borrower;
             borrowed[borrower] = Some(loan);
         }
-        self.results.par_iter_mut().zip(borrowed).for_each(|((_, result), loan)| {
+        parallel::map(self.results.iter_mut().zip(borrowed), |((_, result), loan)| {
             let own = result.table.column("padj").expect("every result has this column").clone();
             let (sources, adjusted) =
                 loan.map_or((Vec::new(), own), |loan| (loan.sources, loan.adjusted.into()));
@@ -80,7 +78,7 @@ fn loans(panel: &Panel, progress: &Progress) -> Result<Vec<Loan>> {
     let count = |result: &&Comparison| {
         result.numbers("padj").iter().filter(|&&adjusted| adjusted < DEFAULT_FDR).count()
     };
-    let calls: Vec<_> = results.par_iter().map(count).collect();
+    let calls = parallel::map(results.iter(), count);
     // So a comparison in which nothing changes is no likelier to have a call.
     let borrowers = Vec::from_iter((0..signed.len()).filter(|&own| calls[own] > 0));
     if signed.len() < 2 || borrowers.is_empty() {
@@ -90,17 +88,17 @@ fn loans(panel: &Panel, progress: &Progress) -> Result<Vec<Loan>> {
     let score = |&index: &usize| {
         Scores::new(&panel.numbers(index, "pvalue"), &panel.numbers(index, "log2FoldChange"))
     };
-    let scores: Vec<_> = signed.par_iter().map(score).collect();
+    let scores = parallel::map(signed.iter(), score);
     let lenders = Lenders::new(&scores, Overlap::new(&results)?, &calls);
     let circle = |&own: &usize| progress.advance(1).map(|()| lenders.circle(own));
-    let circles: Vec<_> = borrowers.par_iter().map(circle).collect::<Result<_>>()?;
+    let circles = parallel::try_map(borrowers.iter(), circle)?;
     // Few comparisons all have one circle, and so one mixture.
     let (firsts, places) = group(&circles);
     let learn = |&first: &usize| {
         let members = Vec::from_iter(circles[first].iter().map(|&member| &scores[member].z[..]));
         progress.advance(1).map(|()| Mixture::learn(members, lenders.correlations(&circles[first])))
     };
-    let mixtures: Vec<_> = firsts.par_iter().map(learn).collect::<Result<_>>()?;
+    let mixtures = parallel::try_map(firsts.iter(), learn)?;
     let loan = |(index, &own): (usize, &usize)| {
         let (circle, borrower) = (&circles[index], signed[own]);
         let mut p_values = results[own].numbers("pvalue").to_vec();
@@ -119,12 +117,10 @@ fn loans(panel: &Panel, progress: &Progress) -> Result<Vec<Loan>> {
         progress.advance(1)?;
         Ok(Loan { borrower, sources, adjusted: benjamini_hochberg(&p_values) })
     };
-    borrowers
-        .par_iter()
-        .enumerate()
-        .filter(|(index, _)| circles[*index].len() > 1)
-        .map(loan)
-        .collect()
+    parallel::try_map(
+        borrowers.iter().enumerate().filter(|(index, _)| circles[*index].len() > 1),
+        loan,
+    )
 }
 
 /// Makes `significant`, and the summary's counts of it, follow `padjShared`.

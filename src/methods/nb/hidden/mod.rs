@@ -18,20 +18,40 @@ use super::genewise::GeneFit;
 use super::prior::{Covariates, Moderated, Squares};
 use super::ratios::{FullModel, Ratios};
 use super::subjects::Subjects;
-use super::sweep::{Gene, spread_over};
-use super::tuning::TUNING;
-use super::variance::Variance;
+use super::sweep::{Gene, spread, spread_over};
+use super::variance::{Variance, log_variances};
 use crate::base::pick;
 use crate::math::basis::{add_scaled, dot};
-use crate::math::dense::{cross, row_squares, times};
+use crate::math::dense::{combination, cross, row_squares, select_rows, times};
 use crate::math::lanes::{exp_in_place, ln_in_place};
 use crate::math::order::median;
 
-const LEAST_GENES: usize = 150;
 const GENES_FOR_THE_WHITENING: usize = 3072;
 const GENES_FOR_THE_REGRESSION: usize = 6144;
-/// Small counts cost degrees of freedom. The training genes keep at least this share of them.
-const LEAST_SHARE_OF_DF: f64 = 0.8;
+
+/// How the adjustment is learnt.
+#[derive(Clone, Copy, Debug)]
+pub struct Settings {
+    /// Keeps a spread of B near zero, which is mostly luck, from predicting a variance near zero.
+    pub least_spread: f64,
+    /// B is damped for a gene with this many times the typical spread of it.
+    pub damped_spread: f64,
+    /// Adjusted standard errors are widened by this share over the residual degrees of freedom of each
+    /// variance, because the data chose the test.
+    pub margin: f64,
+    pub regression: regression::Settings,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self {
+            least_spread: 0.3,
+            damped_spread: 10.0,
+            margin: 0.19,
+            regression: Default::default(),
+        }
+    }
+}
 
 /// Why there is nothing to adjust for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -60,6 +80,7 @@ pub struct Hidden {
     unpredictable: f64,
     /// The factor on adjusted standard errors.
     margin: f64,
+    settings: Settings,
 }
 
 /// The adjusted test, with a row for each gene.
@@ -93,25 +114,20 @@ impl BetweenScores {
         Self { scores, spreads }
     }
 
-    /// Covariates of the variance prior: a gene that varies much between subjects tends to vary within them.
-    pub fn covariates(&self, biological_shares: &[f64]) -> Vec<Vec<f64>> {
-        /// Keeps a spread near zero, which is mostly luck, from predicting a variance near zero.
-        const FLOOR: f64 = 0.3;
-        if self.scores.is_empty() {
-            return Vec::new();
-        }
-        let mut logs: Vec<_> = self.spreads.iter().map(|spread| spread + FLOOR).collect();
-        ln_in_place(&mut logs);
-        let biological =
-            logs.iter().zip(biological_shares).map(|(log, share)| log * share).collect();
-        vec![logs, biological]
+    /// A covariate of the variance prior: a gene that varies much between subjects tends to vary within them.
+    pub fn log_spreads(&self, settings: Settings) -> Option<Vec<f64>> {
+        (!self.scores.is_empty()).then(|| {
+            let mut logs =
+                Vec::from_iter(self.spreads.iter().map(|own| own + settings.least_spread));
+            ln_in_place(&mut logs);
+            logs
+        })
     }
 
-    /// B. Neither Poisson noise in a block's level, nor a vast spread such as sex gives, says much of its samples.
-    fn damped(mut self, biological_shares: &[f64]) -> DMatrix<f64> {
-        let damping =
-            |(share, spread): (&f64, &f64)| share / (1.0 + spread / TUNING.damped_spread).sqrt();
-        let dampings: Vec<_> = biological_shares.iter().zip(&self.spreads).map(damping).collect();
+    /// B. A vast spread, such as sex gives, says little of a block's samples.
+    fn damped(mut self, settings: Settings) -> DMatrix<f64> {
+        let damping = |spread: &f64| 1.0 / (1.0 + spread / settings.damped_spread).sqrt();
+        let dampings: Vec<_> = self.spreads.iter().map(damping).collect();
         for column in self.scores.as_mut_slice().chunks_mut(dampings.len()) {
             column.iter_mut().zip(&dampings).for_each(|(score, damping)| *score *= damping);
         }
@@ -120,52 +136,39 @@ impl BetweenScores {
 }
 
 impl Hidden {
-    /// Learns from the scores `within` blocks on `axes`, and those `between` them.
+    /// Learns from the scores `within` blocks on `axes`, and those `between` them, if any axis is a factor.
     pub fn learn(
         model: &FullModel,
         (axes, within): (&Axes, &DMatrix<f64>),
-        (between, between_factors): (Vec<BetweenScores>, usize),
+        (between, has_factors): (Vec<BetweenScores>, bool),
         prior: &Moderated,
         covariates: Covariates,
+        settings: Settings,
     ) -> Result<Self, NoHiddenVariation> {
-        let is_informative =
-            |&gene: &usize| model.fits[gene].df >= LEAST_SHARE_OF_DF * axes.df as f64;
-        let informative: Vec<_> = (0..model.fits.len()).filter(is_informative).collect();
         match () {
             _ if axes.df < 2 => return Err(NoHiddenVariation::TooFewReplicates),
-            _ if informative.len() < LEAST_GENES || axes.leading.len() < 2 => {
-                return Err(NoHiddenVariation::TooFewGenes);
-            }
-            _ if axes.spectrum().factors().len() + between_factors == 0 => {
-                return Err(NoHiddenVariation::NoneFound);
-            }
+            _ if axes.leading.len() < 2 => return Err(NoHiddenVariation::TooFewGenes),
+            _ if !has_factors => return Err(NoHiddenVariation::NoneFound),
             _ => {}
         }
-        let damp = |own: BetweenScores| Vec::from(own.damped(covariates.biological_shares).data);
+        let damp = |scores: BetweenScores| Vec::from(scores.damped(settings).data);
         let between = Vec::from_iter(between.into_iter().map(damp)).concat();
         let between = DMatrix::from_vec(within.nrows(), between.len() / within.nrows(), between);
         let squares = Squares::of(&model.fits);
         let poisson_shares = model.fits.iter().map(|fit| fit.poisson_share).collect();
         let mut genes = Genes::new(&between, within, &squares.sums, poisson_shares);
-        let (whitened, variances, unpredictable) = whiten(
-            model,
-            &genes,
-            &informative,
-            [within.ncols(), axes.df],
-            squares.df,
-            prior,
-            covariates,
-        );
+        let (whitened, variances, unpredictable) =
+            whiten(model, &genes, [within.ncols(), axes.df], squares.df, prior, covariates);
         genes.scores.as_mut_slice()[between.len()..].copy_from_slice(whitened.as_slice());
-        let training = spread_over(&informative, GENES_FOR_THE_REGRESSION);
         Ok(Self {
-            training,
+            training: spread(within.nrows(), GENES_FOR_THE_REGRESSION),
             predictors: genes.scores,
             poisson_shares: genes.poisson_shares,
             variances,
             between: None,
             unpredictable,
-            margin: 1.0 + TUNING.adjusted_margin / axes.df as f64,
+            margin: 1.0 + settings.margin / axes.df as f64,
+            settings,
         })
     }
 
@@ -203,13 +206,12 @@ impl Hidden {
         let (_, variances, unpredictable) = whiten(
             model,
             &genes,
-            &self.training,
             [leading.ncols(), axes.df],
             squares.df.clone(),
             prior,
             covariates,
         );
-        self.margin += TUNING.adjusted_margin / axes.df as f64;
+        self.margin += self.settings.margin / axes.df as f64;
         (self.between, self.unpredictable) =
             (Some(variances), self.unpredictable.min(unpredictable));
     }
@@ -220,7 +222,6 @@ impl Hidden {
     pub fn adjust(
         &self,
         ratios: &Ratios,
-        plain: &[Variance],
         mut variances: Vec<Variance>,
         more: Option<&DMatrix<f64>>,
         recentre: bool,
@@ -234,20 +235,16 @@ impl Hidden {
                 values,
             ))
         });
-        // Whitening may overshoot or fall short, so k can follow the variances before and after it.
-        let mut covariates = vec![1.0; plain.len()];
-        covariates.extend(variances.iter().chain(plain).map(Variance::point));
-        ln_in_place(&mut covariates[plain.len()..]);
-        covariates.extend(&self.poisson_shares);
-        // The factors give the covariates a like spread, for the ridge. No gene is placed far beyond the others.
-        for (column, factor) in covariates.chunks_mut(plain.len()).skip(1).zip([1.0, 1.0, 4.0]) {
+        // Whitening may overshoot or fall short, so k can follow the variance and its Poisson share.
+        let logs = log_variances(&variances);
+        let mut covariates = vec![1.0; logs.len()];
+        // The factor gives the two a like spread, for the ridge.
+        for (values, factor) in [(&logs, 1.0), (&self.poisson_shares, 4.0)] {
             let mean =
-                training.iter().map(|&gene| column[gene]).sum::<f64>() / training.len() as f64;
-            column
-                .iter_mut()
-                .for_each(|value| *value = ((*value - mean) * factor).clamp(-3.0, 3.0));
+                training.iter().map(|&gene| values[gene]).sum::<f64>() / training.len() as f64;
+            covariates.extend(values.iter().map(|value| (value - mean) * factor));
         }
-        let covariates = DMatrix::from_vec(plain.len(), 4, covariates);
+        let covariates = DMatrix::from_vec(logs.len(), 3, covariates);
         let responses = Responses {
             precisions: training.iter().map(|&gene| 1.0 / variances[gene].point()).collect(),
             covariates: select_rows(&covariates, training),
@@ -266,7 +263,9 @@ impl Hidden {
             design -= units * DMatrix::from_row_slice(1, width, &means);
         }
 
-        let fit = |roots: &[f64]| Regression::fit(&design, &pick(roots, training), &responses);
+        let fit = |roots: &[f64]| {
+            Regression::fit(&design, &pick(roots, training), &responses, self.settings.regression)
+        };
         let fits: Vec<_> = ratios.roots.as_slice().chunks(units.len()).map(fit).collect();
         let slopes =
             DMatrix::from_fn(width, fits.len(), |row, direction| fits[direction].slopes[row]);
@@ -281,9 +280,9 @@ impl Hidden {
         // A joint test takes the widest of its directions.
         let widest = fits
             .iter()
-            .map(|fit| times(&covariates, &fit.log_scale))
-            .reduce(|first, second| first.sup(&second));
-        let mut scales: Vec<f64> = (widest.expect("a test has a direction") * 2.0).data.into();
+            .map(|fit| combination(&covariates, (&fit.log_scale * 2.0).as_slice()))
+            .reduce(|first, second| first.iter().zip(second).map(|(a, b)| a.max(b)).collect());
+        let mut scales = widest.expect("a test has a direction");
         exp_in_place(&mut scales);
         // The tested direction is no easier to predict than a residual one, however quiet the bulk looks.
         for (variance, scale) in variances.iter_mut().zip(scales) {
@@ -297,27 +296,17 @@ impl Hidden {
 fn whiten(
     model: &FullModel,
     genes: &Genes,
-    eligible: &[usize],
     dimensions: [usize; 2],
     df: Vec<f64>,
     prior: &Moderated,
     covariates: Covariates,
 ) -> (DMatrix<f64>, Vec<Variance>, f64) {
     let whitening =
-        Whitening::learn(genes, &spread_over(eligible, GENES_FOR_THE_WHITENING), dimensions, prior);
+        Whitening::learn(genes, &spread(df.len(), GENES_FOR_THE_WHITENING), dimensions, prior);
     let (whitened, sums) = whitening.apply(genes);
     (
         whitened,
-        Moderated::new(&model.genes, &Squares { sums, df }, covariates).variances,
+        Moderated::new(&model.genes, &Squares { sums, df }, covariates, prior.settings).variances,
         whitening.unpredictable(dimensions[1]),
     )
-}
-
-/// A copy of some rows, one column after another.
-pub(super) fn select_rows(matrix: &DMatrix<f64>, rows: &[usize]) -> DMatrix<f64> {
-    let mut values = Vec::with_capacity(rows.len() * (matrix.ncols() + 1));
-    for column in matrix.as_slice().chunks(matrix.nrows()) {
-        values.extend(rows.iter().map(|&row| column[row]));
-    }
-    DMatrix::from_vec(rows.len(), matrix.ncols(), values)
 }

@@ -2,16 +2,30 @@
 
 use nalgebra::DMatrix;
 
-use crate::math::dense::{Solver, cross, gram, times};
+use crate::math::dense::{Solver, combination, gram, inner_products};
 use crate::math::lanes::*;
 use crate::math::order::median;
-use crate::methods::nb::tuning::TUNING;
 
 const ITERATIONS: usize = 10;
-/// Few genes need a wider kernel; this many add one to its variance.
-const FEW_GENES: f64 = 600.0;
-/// Slopes are shrunk as if by this many genes with no relation: those of the root, and those of its scale.
-const RIDGE_GENES: [f64; 2] = [10.0, 200.0];
+
+/// Which genes the regression heeds.
+#[derive(Clone, Copy, Debug)]
+pub struct Settings {
+    /// A gene this many standard errors out has a quarter of the weight in the slopes.
+    pub reach: f64,
+    /// The variance of the normal kernel under which k is judged.
+    pub kernel: f64,
+    /// Few genes need a wider kernel; this many add one to its variance.
+    pub few_genes: f64,
+    /// The slopes of ln k are shrunk as if by this many genes with no relation.
+    pub ridge_genes: f64,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self { reach: 1.7, kernel: 1.0 / 3.0, few_genes: 600.0, ridge_genes: 200.0 }
+    }
+}
 
 /// root = scores · slopes + k × √variance × t, where ln k is linear in covariates.
 pub struct Regression {
@@ -32,32 +46,35 @@ pub struct Responses {
 
 impl Regression {
     /// The scale is judged under a narrow normal kernel, so that changed genes hardly raise it.
-    pub fn fit(scores: &DMatrix<f64>, roots: &[f64], responses: &Responses) -> Self {
+    pub fn fit(
+        scores: &DMatrix<f64>,
+        roots: &[f64],
+        responses: &Responses,
+        settings: Settings,
+    ) -> Self {
         let Responses { precisions, covariates, df } = responses;
         let (genes, ones) = (roots.len() as f64, vec![1.0; roots.len()]);
-        let kernel = Kernel::new(TUNING.scale_kernel + FEW_GENES / genes, *df);
+        let kernel = Kernel::new(settings.kernel + settings.few_genes / genes, *df);
         let squares: Vec<_> =
             roots.iter().zip(precisions).map(|(root, precision)| root * root * precision).collect();
         let mut log_scale = DMatrix::zeros(covariates.ncols(), 1);
         log_scale[0] = (2.0 * median(&squares)).max(1e-6).ln() / 2.0;
         let mut information = gram(covariates, &ones) * kernel.response;
         let ridges = DMatrix::from_fn(covariates.ncols(), 1, |row, _| {
-            if row == 0 { 0.0 } else { RIDGE_GENES[1] * kernel.response }
+            if row == 0 { 0.0 } else { settings.ridge_genes * kernel.response }
         });
         (0..ridges.len()).for_each(|row| information[(row, row)] += ridges[row]);
         let scale_solver = Solver::new(information, 1e-6);
 
         let mut slopes = DMatrix::zeros(scores.ncols(), 1);
         // No weight exceeds the gene's precision, so steps under these cross products never overshoot.
-        let solver = Solver::new(gram(scores, precisions), RIDGE_GENES[0] / genes);
-        let mut weights = ones.clone();
+        let solver = Solver::new(gram(scores, precisions), 1e-6);
         for _ in 0..ITERATIONS {
-            let mut residuals = times(scores, &slopes);
-            residuals.iter_mut().zip(roots).for_each(|(fitted, root)| *fitted = root - *fitted);
-            let mut excess = times(covariates, &log_scale);
-            vectorized!(simd => weigh(simd, &kernel, residuals.as_slice(), precisions, excess.as_mut_slice(), &mut weights));
-            slopes += solver.solve(&cross(scores, &residuals, &weights));
-            let gradient = cross(covariates, &excess, &ones) - ridges.component_mul(&log_scale);
+            let mut pulls = combination(scores, slopes.as_slice());
+            let mut excess = combination(covariates, log_scale.as_slice());
+            vectorized!(simd => weigh(simd, &kernel, settings.reach, [roots, precisions], &mut pulls, &mut excess));
+            slopes += solver.solve(&inner_products(scores, &pulls));
+            let gradient = inner_products(covariates, &excess) - ridges.component_mul(&log_scale);
             log_scale += scale_solver.solve(&gradient).map(|step| step.clamp(-0.3, 0.3));
         }
         // The slopes fit some noise, which makes the genes that they heed look quieter than the rest.
@@ -101,24 +118,24 @@ impl Kernel {
     }
 }
 
-/// Writes each gene's weight in the slopes, and replaces its ln k with its excess over the kernel's moment.
+/// Replaces each gene's fitted root with its weighted residual, and its ln k with its excess over the kernel's moment.
 #[simd]
 fn weigh<S: Simd>(
     simd: S,
     kernel: &Kernel,
-    residuals: &[f64],
-    precisions: &[f64],
+    reach: f64,
+    [roots, precisions]: [&[f64]; 2],
+    fitted: &mut [f64],
     log_scales: &mut [f64],
-    weights: &mut [f64],
 ) {
-    let reach = TUNING.regression_reach.powi(-4);
-    for start in (0..residuals.len()).step_by(LANES) {
+    let reach = reach.powi(-4);
+    for start in (0..roots.len()).step_by(LANES) {
         let precision = load(simd, &precisions[start..], 1.0);
-        let residual = load(simd, &residuals[start..], 0.0);
+        let residual = load(simd, &roots[start..], 0.0) - load(simd, &fitted[start..], 0.0);
         let square =
             residual * residual * precision * exp(load(simd, &log_scales[start..], 0.0) * -2.0);
         let damping = (square * square).mul_add(reach, 1.0);
-        store(precision / (damping * damping), &mut weights[start..]);
+        store(residual * precision / (damping * damping), &mut fitted[start..]);
         store(
             exp((square * kernel.rate).max(-200.0)) * (square - kernel.moment),
             &mut log_scales[start..],
@@ -145,7 +162,7 @@ mod tests {
             covariates: DMatrix::repeat(6000, 1, 1.0),
             df: 10.0,
         };
-        let fit = Regression::fit(&scores, &roots, &responses);
+        let fit = Regression::fit(&scores, &roots, &responses, Settings::default());
         assert!(
             (fit.slopes[0] - 0.7).abs() < 0.04 && fit.slopes[1].abs() < 0.04,
             "{:?}",

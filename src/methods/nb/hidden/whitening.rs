@@ -4,11 +4,11 @@
 //! Along axis j a gene with a Poisson share p has the variance σ² (p + (1 - p) λⱼ), since Poisson noise has no direction.
 
 use nalgebra::DMatrix;
-use rayon::prelude::*;
 
+use crate::base::parallel::{self, PART};
 use crate::base::pick;
 use crate::math::basis::dot;
-use crate::math::dense::{Solver, gram, principal_axes, row_squares, times};
+use crate::math::dense::{Solver, gram, principal_axes, row_squares, select_rows, times};
 use crate::methods::nb::prior::Moderated;
 
 const ROUNDS: usize = 3;
@@ -62,7 +62,7 @@ impl Whitening {
         prior: &Moderated,
     ) -> Self {
         let genes = Genes {
-            scores: super::select_rows(&all.scores, training),
+            scores: select_rows(&all.scores, training),
             poisson_shares: pick(&all.poisson_shares, training),
             unscored: pick(&all.unscored, training),
         };
@@ -108,7 +108,6 @@ impl Whitening {
         let (mut scores, shares) = (times(&genes.scores, &self.turn), &genes.poisson_shares);
         let rest = |(squares, share): (&f64, &f64)| squares / (share + (1.0 - share) * self.rest);
         let mut sums: Vec<_> = genes.unscored.iter().zip(shares).map(rest).collect();
-        const PART: usize = 2048;
         let mut columns: Vec<_> = scores
             .as_mut_slice()
             .chunks_mut(shares.len())
@@ -118,8 +117,9 @@ impl Whitening {
             .chunks(PART)
             .map(|_| columns.iter_mut().filter_map(Iterator::next).collect())
             .collect();
-        (sums.par_chunks_mut(PART), shares.par_chunks(PART), pieces).into_par_iter().for_each(
-            |(sums, shares, pieces)| {
+        parallel::map(
+            sums.chunks_mut(PART).zip(shares.chunks(PART)).zip(pieces),
+            |((sums, shares), pieces)| {
                 for (column, variance) in pieces.into_iter().zip(&self.variances) {
                     for ((score, sum), share) in column.iter_mut().zip(&mut *sums).zip(shares) {
                         let biological = (1.0 - share) * variance;
