@@ -30,7 +30,7 @@ COLOURS = {
 }
 
 
-def ours(experiment: Experiment) -> pl.DataFrame:
+def ours(experiment: Experiment, variability: pl.DataFrame | str = "auto") -> pl.DataFrame:
     samples = experiment.samples
     frame = pl.DataFrame(experiment.counts, schema=samples["sample"].to_list(), orient="row")
     return rd.compare(
@@ -39,6 +39,7 @@ def ours(experiment: Experiment) -> pl.DataFrame:
         condition="condition",
         reference="control",
         pair="subject" if "subject" in samples.columns else None,
+        variability=variability,
     ).table.with_columns(truth=experiment.effects)
 
 

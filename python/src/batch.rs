@@ -54,7 +54,8 @@ impl Batch {
     }
 
     fn summary(&self) -> String {
-        if self.1 { summary(&self.0.summary()) } else { self.0.summary() }
+        let json = self.0.record().to_string();
+        if self.1 { summary(&json) } else { json }
     }
 
     fn digest(&self) -> String {

@@ -38,7 +38,7 @@ impl Comparison {
     }
 
     fn summary(&self) -> String {
-        let json = self.0.summary.to_json();
+        let json = self.0.record().to_string();
         if self.1 { summary(&json) } else { json }
     }
 

@@ -21,9 +21,6 @@ const LIFT: f64 = 0.1;
 /// The size of a sample in which the gene has no reads, which then has no weight.
 const LEAST_SIZE: f64 = 1e-3;
 
-/// What a methods paragraph says of bootstraps, after another sentence.
-pub(crate) const DIVIDED: &str = " Counts were divided by the overdispersion of their bootstrap or Gibbs samples (Baldoni et al. 2024).";
-
 /// The rows of a study as parts of their genes.
 pub(crate) struct Shares<'a> {
     /// Each row's reads, as if it had one length in all samples.

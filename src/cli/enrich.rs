@@ -8,6 +8,7 @@ use super::Targets;
 use super::flags::choices;
 use crate::analysis::gene_sets::{Bias, Catalog, Direction, Genes, SetOptions};
 use crate::analysis::options::DEFAULT_FDR;
+use crate::base::parallel;
 use crate::base::runtime::Progress;
 use crate::io::{Source, gene_sets, read_text_table};
 use crate::{Result, Table};
@@ -86,7 +87,7 @@ impl Enrich {
         files.extend(self.gene_lengths.clone());
         let mut targets = Targets::new(&[&self.output], &[&self.summary, &self.report], &files)?;
         let read_list = |path: &Path| gene_sets::read_list(&Source::Paths(vec![path.into()]));
-        let (table, sets) = rayon::join(
+        let (table, sets) = parallel::join(
             || self.background.as_deref().map_or_else(|| read_table(&self.results), read_list),
             || gene_sets::read(&self.sets.gene_sets),
         );

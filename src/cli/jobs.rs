@@ -2,13 +2,12 @@
 
 use std::sync::Arc;
 
-use rayon::prelude::*;
-
 use crate::analysis::batch::{Batch, Group, Questions, located, options_for};
 use crate::analysis::options::{Options, Question};
 use crate::analysis::qc::{Qc, QcOptions, qc, qc_by};
 use crate::analysis::usage::{Usage, for_usage, usage};
 use crate::base::error::misuse;
+use crate::base::parallel;
 use crate::base::runtime::Progress;
 use crate::io::{DesignColumns, Groups, ReadOptions, Source, contrasts, read_study};
 use crate::study::{Arrangement, Order, Sheet, Study};
@@ -201,7 +200,7 @@ fn studies(
         Ok(Group { labels: labels.clone(), study })
     };
     // Gathering all outcomes first makes the error that of the first group, on any thread count.
-    let groups: Vec<_> = input.labels().par_iter().enumerate().map(group).collect();
+    let groups = parallel::map(input.labels().iter().enumerate(), group);
     let mut groups: Vec<Group> = groups.into_iter().collect::<Result<_>>()?;
     arrange(&mut groups, by, orders)?;
     Ok(groups)

@@ -3,11 +3,9 @@
 use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
 
-use rayon::prelude::*;
-use serde_json::{Value, json};
-
 use crate::analysis::batch::{Batch, Patterns};
 use crate::analysis::gene_sets::{Catalog, SetTest};
+use crate::base::parallel;
 use crate::base::runtime::Progress;
 use crate::present::figure::Figure;
 use crate::present::plot::{FigureOptions, Overview, Plot, Plots, Scheme};
@@ -87,23 +85,6 @@ impl<'a> Analysis<'a> {
         Some(self.batch.map_or_else(|| first.clone(), |batch| batch.stack(&tables)))
     }
 
-    /// The record of the run as JSON, with that of each comparison's sets under `gene_sets`.
-    pub fn summary(&self) -> String {
-        let text = self.batch.map_or_else(|| self.results[0].summary.to_json(), Batch::summary);
-        if self.sets.is_empty() {
-            return text;
-        }
-        let mut record: Value = serde_json::from_str(&text).expect("a summary is JSON");
-        for (index, sets) in self.sets.iter().enumerate() {
-            let summary = match self.batch {
-                Some(_) => &mut record["comparisons"][index]["summary"],
-                None => &mut record,
-            };
-            summary["gene_sets"] = json!(sets.summary);
-        }
-        format!("{record:#}\n")
-    }
-
     /// One plot: of all comparisons together if there are many, and else of the one.
     pub fn draw(&self, plot: Plot, options: &FigureOptions) -> Result<Figure> {
         options.check()?;
@@ -164,6 +145,6 @@ impl<'a> Analysis<'a> {
                 .with_lengths(self.lengths)?
                 .with_sets(self.sets.get(index).copied())
         };
-        indices.par_iter().map(plots).collect()
+        parallel::try_map(indices, plots)
     }
 }

@@ -3,16 +3,14 @@
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
-use rayon::prelude::*;
-
 use super::figure::{Figure, shorten};
 use super::plot::{FigureOptions, Overview, Plot, Plots};
 use super::{Analysis, distinct};
 use crate::analysis::gene_sets::SetTest;
 use crate::base::error::{misuse, quoted, refuse};
 use crate::base::option;
-use crate::base::pick;
 use crate::base::runtime::Progress;
+use crate::base::{parallel, pick};
 use crate::io::Outputs;
 use crate::study::place;
 use crate::{Error, Result};
@@ -139,9 +137,9 @@ impl Analysis<'_> {
                 progress.advance(1)?;
                 Ok(plots.for_paper(request)?.file(format, &paper))
             };
-            plots.par_iter().map(file).collect::<Vec<Result<_>>>()
+            parallel::map(plots.iter(), file)
         };
-        let drawn: Vec<_> = requests.par_iter().map(draw).collect();
+        let drawn = parallel::map(requests.iter(), draw);
         progress.advance(0)?;
         for (stem, outcomes) in file_names(requests.iter().map(stem).collect()).iter().zip(drawn) {
             let is_hopeless = outcomes.iter().all(Result::is_err);
@@ -169,7 +167,7 @@ impl Analysis<'_> {
             let figures = self.figures_together(&overview, together, options)?;
             let file =
                 |(stem, figure): (String, Figure)| (path("", &stem), figure.file(format, &paper));
-            files.par_extend(figures.into_par_iter().map(file));
+            files.extend(parallel::map(figures, file));
         }
         stage(&files, &self.files(), outputs).map(|()| notes)
     }
@@ -195,7 +193,7 @@ impl Analysis<'_> {
                 figure
             }),
         };
-        let drawn: Vec<_> = requests.par_iter().map(draw).collect();
+        let drawn = parallel::map(requests.iter(), draw);
         let named = file_names(requests.iter().map(stem).collect()).into_iter().zip(drawn);
         // Without calls, say, a usual figure has nothing to show.
         let is_empty = |drawn: &Result<Figure>| {

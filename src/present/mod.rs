@@ -5,12 +5,13 @@ pub mod demo;
 mod digest;
 pub mod figure;
 mod figure_files;
+mod paragraph;
 pub mod plot;
 pub mod qc;
 pub mod report;
 mod samples;
-mod sets_paragraph;
 mod side_by_side;
+mod summary;
 mod usage;
 pub mod workbook;
 

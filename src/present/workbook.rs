@@ -4,13 +4,13 @@ use std::path::Path;
 use std::sync::Arc;
 
 use crate::analysis::batch::{Batch, Patterns};
-use crate::analysis::compare::references;
 use crate::analysis::gene_sets::SetTest;
 use crate::base::folders::{file_names, without_folders};
 use crate::base::{group, pick};
 use crate::io::Outputs;
 use crate::math::order::ascending;
 use crate::model::normalize::SampleScaling;
+use crate::present::paragraph::references;
 use crate::present::plot::{FigureOptions, SamplePlots};
 use crate::present::samples::shared_columns;
 use crate::present::{Analysis, distinct};

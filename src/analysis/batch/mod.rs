@@ -15,7 +15,6 @@ use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
 
 use serde::{Deserialize, Serialize};
-use serde_json::{Map, Value, json};
 
 pub use panel::Panel;
 pub use patterns::{Pattern, Patterns};
@@ -130,27 +129,6 @@ impl Batch {
             }
         }
         Ok(batch)
-    }
-
-    /// The record of every run and every failure, as JSON.
-    pub fn summary(&self) -> String {
-        let named = |labels: &[String]| {
-            Map::from_iter(self.keys.iter().cloned().zip(labels.iter().cloned().map(Value::from)))
-        };
-        let results = self
-            .results
-            .iter()
-            .map(|(labels, result)| json!({ "labels": named(labels), "summary": result.summary }));
-        let failures = self
-            .failures
-            .iter()
-            .map(|(labels, reason)| json!({ "labels": named(labels), "reason": reason }));
-        let summary = json!({
-            "version": crate::VERSION,
-            "comparisons": results.collect::<Value>(),
-            "failures": failures.collect::<Value>(),
-        });
-        format!("{summary:#}\n")
     }
 }
 

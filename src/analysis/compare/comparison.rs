@@ -68,14 +68,6 @@ impl Comparison {
         rows
     }
 
-    /// What was computed, as a paragraph for a paper.
-    pub fn methods(&self) -> String {
-        match self.summary.methods.as_str() {
-            "" => remarks::paragraph(&self.summary, &self.study),
-            text => text.to_owned(),
-        }
-    }
-
     /// One of the number columns that every result has.
     pub fn numbers(&self, name: &str) -> &[f64] {
         self.table.numbers(name).expect("every result has this column")
@@ -225,7 +217,7 @@ impl Comparison {
                 .map(|(sample, own)| Some((sample.clone(), own.parse().ok()?)))
                 .collect()
         });
-        let mut summary = Summary {
+        let summary = Summary {
             version: crate::VERSION.to_owned(),
             method: options.method(),
             options: options.resolved(),
@@ -249,7 +241,6 @@ impl Comparison {
             fit,
             borrowing: None,
         };
-        summary.methods = remarks::paragraph(&summary, study);
         Self {
             table,
             summary,

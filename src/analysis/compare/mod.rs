@@ -18,7 +18,6 @@ use std::sync::Arc;
 pub use comparison::Comparison;
 pub use curves::Curves;
 pub use model::Model;
-pub use remarks::references;
 pub use residuals::GeneResiduals;
 pub use stored::Stored;
 pub use summary::{Borrowing, Direction, GeneCounts, Samples, Summary};

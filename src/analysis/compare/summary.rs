@@ -35,7 +35,7 @@ pub struct Summary {
     pub notes: Vec<String>,
     /// Those of the notes that need attention.
     pub warnings: Vec<String>,
-    /// What was computed, as a paragraph for a paper. Results stored by version 0.1.0 lack it.
+    /// The methods paragraph, where an earlier release stored one. `present` writes it otherwise.
     #[serde(default)]
     pub methods: String,
     /// The method's own estimates.
@@ -128,11 +128,6 @@ impl Summary {
     /// The column of false discovery rates that `significant` goes by: `padjShared` after `--share`.
     pub fn fdr_column(&self) -> &'static str {
         if self.borrowing.as_ref().is_some_and(|own| own.share) { "padjShared" } else { "padj" }
-    }
-
-    /// The text of `--summary`.
-    pub fn to_json(&self) -> String {
-        serde_json::to_string_pretty(self).expect("a summary has only text keys") + "\n"
     }
 }
 

@@ -1,9 +1,8 @@
 //! The sets of many comparisons.
 
-use rayon::prelude::*;
-
 use super::{Catalog, SetTest};
 use crate::analysis::batch::{Batch, located};
+use crate::base::parallel;
 use crate::base::runtime::Progress;
 use crate::{Comparison, Result, Table};
 
@@ -34,5 +33,5 @@ fn each<T: Send>(
         job(result, &progress.silent())
             .map_err(|error| located(error, &format!("in '{}': ", labels.join(", "))))
     };
-    batch.results.par_iter().map(one).collect::<Vec<_>>().into_iter().collect()
+    parallel::map(&batch.results, one).into_iter().collect()
 }

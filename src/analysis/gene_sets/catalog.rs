@@ -12,6 +12,7 @@ use super::selection::{Selected, Selection};
 use super::{CollectionRecord, Genes, SetOptions};
 use crate::base::error::{quoted, refuse};
 use crate::base::notes::Notes;
+use crate::base::parallel;
 use crate::study::genes::Collection;
 use crate::{Result, Table, Texts};
 
@@ -32,9 +33,8 @@ impl<'a> Catalog<'a> {
         options.check()?;
         let columns = id_columns(table, options.id_column.as_deref())?;
         let ids = columns.iter().map(|&(_, ids)| ids.clone()).collect();
-        let columns: Vec<_> = columns.into_par_iter().map(IdColumn::new).collect();
-        let matched =
-            Vec::from_par_iter(collections.par_iter().map(|sets| Matched::new(sets, &columns)));
+        let columns = parallel::map(columns, IdColumn::new);
+        let matched = parallel::map(collections, |sets| Matched::new(sets, &columns));
         let mut matched = matched.into_iter().collect::<Result<Vec<_>>>()?;
         matched.sort_by_key(|matched| matched.record.release.is_some());
         Ok(Self { collections, options: options.clone(), ids, matched })

@@ -7,6 +7,7 @@ use nalgebra::DMatrix;
 use rayon::prelude::*;
 
 use crate::Matrix;
+use crate::base::parallel;
 use crate::math::basis::{add_scaled, dot};
 use crate::math::dense::{cross, gram, principal_axes, times};
 use crate::math::order::median;
@@ -89,7 +90,7 @@ impl Evidence {
         let left = (&self.statistics - times(&factors, &slopes)).abs();
         let cap = cap(&variances, (median(left.as_slice()) / NORMAL_QUARTILE).powi(2) / weight);
         let weights = variances.iter().map(|variance| weight * (cap / variance).min(1.0)).collect();
-        let (plain, adjusted) = rayon::join(plain, || test(slopes, weights));
+        let (plain, adjusted) = parallel::join(plain, || test(slopes, weights));
         plain.into_iter().zip(adjusted).map(better).collect()
     }
 
@@ -185,7 +186,7 @@ impl Version {
         let prior =
             MomentPrior::fit(&design, &Vec::from_iter(sets.iter().map(|set| set.variance)), df);
         let wide: Vec<_> = prior.scales.iter().map(|scale| DIFFUSE_SCALE * scale).collect();
-        let (mut verdicts, diffuse) = rayon::join(
+        let (mut verdicts, diffuse) = parallel::join(
             || self.moderated(&sets, df, prior.df, &prior.scales),
             || self.moderated(&sets, df, DIFFUSE_DF, &wide),
         );

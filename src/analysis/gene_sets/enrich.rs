@@ -7,6 +7,7 @@ use super::{Bias, Catalog, Direction, Genes, SetOptions, SetTest, Test, bias, cl
 use crate::analysis::options::DEFAULT_FDR;
 use crate::base::error::refuse;
 use crate::base::notes::Notes;
+use crate::base::parallel;
 use crate::base::pick;
 use crate::base::runtime::Progress;
 use crate::math::hypergeometric::Urn;
@@ -38,7 +39,7 @@ impl Catalog<'_> {
         let sides = sides(direction, &called, changes.as_deref(), &mut notes)?;
         let (corrected_for, properties) = properties(genes, bias, &mut notes)?;
         let background = |called| Background::new(called, &properties);
-        let (selection, backgrounds): (_, Vec<_>) = rayon::join(
+        let (selection, backgrounds): (_, Vec<_>) = parallel::join(
             || self.select(genes, &mut notes),
             || sides.into_par_iter().map(background).collect(),
         );

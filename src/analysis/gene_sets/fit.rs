@@ -13,6 +13,7 @@ use crate::analysis::batch::located;
 use crate::analysis::options::{CallRule, DEFAULT_FDR, HiddenVariation, Method, Options, Question};
 use crate::base::error::refuse;
 use crate::base::notes::Notes;
+use crate::base::parallel;
 use crate::base::pick;
 use crate::base::runtime::Progress;
 use crate::{Comparison, Error, Result, Table, Texts};
@@ -32,8 +33,10 @@ impl Catalog<'_> {
         progress.stage("Testing gene sets", 3);
         let ranking = Ranking::new(&fit, residuals)?;
         let genes = Genes::of_rows(&fit.table, ranking.rows.clone());
-        let (selection, evidence) =
-            rayon::join(|| self.select(&genes, &mut notes), || ranking.evidence(&fit, residuals));
+        let (selection, evidence) = parallel::join(
+            || self.select(&genes, &mut notes),
+            || ranking.evidence(&fit, residuals),
+        );
         let selection = selection?;
         progress.advance(1)?;
         let hidden_variation = fit.summary.options.hidden_variation != Some(HiddenVariation::Off);
@@ -136,8 +139,10 @@ fn tabulate(
         members.iter().map(|&gene| changes[gene as usize]).sum::<f64>() / members.len() as f64
     };
     let drivers = Vec::from_iter(drivers.iter().map(Vec::as_slice));
-    let (clusters, names) =
-        rayon::join(|| cluster::clusters(&drivers, labels.len()), || list_genes(&drivers, labels));
+    let (clusters, names) = parallel::join(
+        || cluster::clusters(&drivers, labels.len()),
+        || list_genes(&drivers, labels),
+    );
     let effects = Table::default()
         .with("direction", directions)
         .with("log2FoldChange", Vec::from_iter(ranked.selection.sets.iter().map(mean_change)))

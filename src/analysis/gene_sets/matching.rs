@@ -4,13 +4,13 @@ use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 
 use foldhash::fast::RandomState;
-use rayon::prelude::*;
 
 use super::CollectionRecord;
 use super::lookup::{IdColumn, Lookup, Way};
 use super::term_table::Terms;
 use crate::base::error::{quoted, refuse};
 use crate::base::notes::Notes;
+use crate::base::parallel;
 use crate::study::genes::{BuiltIn, Collection, GeneRows, GeneSet, NumberedSet, Unfolded};
 use crate::{Result, Texts};
 
@@ -114,7 +114,7 @@ impl Matched {
 
     fn of_sets(sets: &[GeneSet], lookup: Lookup) -> Self {
         let size = sets.len().div_ceil(rayon::current_num_threads().min(MOST_PARTS)).max(1);
-        let parts: Vec<_> = sets.par_chunks(size).map(|sets| Part::new(sets, lookup)).collect();
+        let parts = parallel::map(sets.chunks(size), |sets| Part::new(sets, lookup));
         let spans = parts.iter().flat_map(|part| &part.spans);
         let is_found: HashMap<_, _, RandomState> = spans
             .map(|(field, span)| (GeneSet::id(field), !span.is_empty()))

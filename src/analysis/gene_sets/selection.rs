@@ -1,10 +1,8 @@
 //! The sets that one test takes, their correction, and what both tests report of them.
 
-use rayon::prelude::*;
-
 use super::{CollectionRecord, SetOptions, SetSummary, Test};
 use crate::base::notes::Notes;
-use crate::base::pick;
+use crate::base::{parallel, pick};
 use crate::math::fdr::benjamini_hochberg;
 use crate::{Table, Texts};
 
@@ -123,7 +121,6 @@ impl<V> Ranked<V> {
 pub(super) fn list_genes(sets: &[&[u32]], labels: &[&str]) -> Texts {
     let list =
         |genes: &&[u32]| Vec::from_iter(genes.iter().map(|&gene| labels[gene as usize])).join(", ");
-    let parts: Vec<_> =
-        sets.par_chunks(1024).map(|sets| Texts::from_iter(sets.iter().map(list))).collect();
+    let parts = parallel::map(sets.chunks(1024), |sets| Texts::from_iter(sets.iter().map(list)));
     Texts::concat(&parts)
 }

@@ -7,16 +7,15 @@ mod stages;
 
 use std::sync::Arc;
 
-use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use super::batch::Batch;
 use super::compare::{GeneCounts, Stored, Summary};
-use super::options::{Filter, Method, Options};
-use super::transcripts::{DIVIDED, Shares};
+use super::options::{Method, Options};
+use super::transcripts::Shares;
 use crate::base::error::misuse;
 use crate::base::runtime::Progress;
-use crate::base::{option, pick};
+use crate::base::{option, parallel, pick};
 use crate::study::{Study, genes};
 use crate::{Comparison, Result, Table, Texts};
 use stages::{Stage, Tests};
@@ -62,7 +61,7 @@ pub fn for_usage(options: &Options) -> Result<Options> {
 impl Usage {
     /// Concludes comparisons that were made with the options of [`for_usage`].
     pub fn new(mut batch: Batch) -> Result<Self> {
-        batch.results.par_iter_mut().try_for_each(|(_, result)| conclude(result))?;
+        parallel::try_map(&mut batch.results, |(_, result)| conclude(result))?;
         Ok(Self(batch))
     }
 
@@ -77,11 +76,6 @@ impl Usage {
     /// The only comparison, unless many were asked for.
     pub fn single(&self) -> Option<&Comparison> {
         self.0.keys.is_empty().then(|| &self.0.results[0].1)
-    }
-
-    /// The record of the run, as JSON.
-    pub fn summary(&self) -> String {
-        self.single().map_or_else(|| self.0.summary(), |result| result.summary.to_json())
     }
 }
 
@@ -104,7 +98,7 @@ fn conclude(result: &mut Comparison) -> Result<()> {
             .or_else(|| genes::built_in_names(&shares.genes))
     };
     let ([genes, transcripts], (in_groups, names)) =
-        rayon::join(|| tests.stages(result.summary.calls), || rayon::join(in_groups, names));
+        parallel::join(|| tests.stages(result.summary.calls), || parallel::join(in_groups, names));
     let signed =
         |(row, &change): (usize, &f64)| if shares.is_turned(row) { -change } else { change };
     let changes: Vec<_> = result.numbers("log2FoldChange").iter().enumerate().map(signed).collect();
@@ -145,13 +139,12 @@ fn conclude(result: &mut Comparison) -> Result<()> {
         table.with("status", Texts::from_iter(rows.iter().map(|&row| status(row))))
     };
     let all = Vec::from_iter(0..places.len());
-    let tables = rayon::join(|| table(&leaders, &genes), || table(&all, &transcripts));
+    let tables = parallel::join(|| table(&leaders, &genes), || table(&all, &transcripts));
     result.tables.extend([(GENES.into(), tables.0), (TRANSCRIPTS.into(), tables.1)]);
 
     let named = |sign: f64| {
         all.iter().filter(|&&row| transcripts.called[row] && changes[row] * sign > 0.0).count()
     };
-    let tested_rows = result.summary.genes.tested;
     result.summary.genes = GeneCounts {
         total: parts.len(),
         tested: genes.p_values.iter().filter(|p_value| !p_value.is_nan()).count(),
@@ -160,7 +153,6 @@ fn conclude(result: &mut Comparison) -> Result<()> {
         down: named(-1.0),
     };
     result.residuals = None;
-    result.summary.methods = paragraph(&result.summary, &study, tested_rows);
     Ok(())
 }
 
@@ -181,32 +173,4 @@ fn groups(summary: &Summary, all: &[String]) -> Vec<(String, Vec<usize>)> {
             .map(|(name, members)| (format!("share_{name}"), places(members)))
             .collect(),
     }
-}
-
-/// What was computed, in words fit for a paper.
-fn paragraph(summary: &Summary, study: &Study, tested_rows: usize) -> String {
-    let only = |applies: bool, sentence: &'static str| if applies { sentence } else { "" };
-    format!(
-        "Differential usage of transcripts or exons ({}) was analysed in {} samples with rnadelta {}.{} \
-         The reads of each of {tested_rows} transcripts or exons{} were fitted against the other reads of its gene, by \
-         negative-binomial regression with the design {}, and tested by a quasi-likelihood F test (Lund et al. 2012). \
-         Variances were moderated by empirical Bayes (Smyth 2004), given the share and the gene's reads and number of \
-         parts. {}{}The p-values of each of {} genes were combined with the shares as weights (Liu and Xie 2020). Genes were \
-         called at {}, and their transcripts or exons in a second stage (Van den Berge et al. 2017).",
-        summary.comparison.heading(),
-        summary.samples.used.len(),
-        summary.version,
-        only(study.counts.overdispersions().is_some(), DIVIDED),
-        only(summary.options.filter == Some(Filter::Auto), " with enough reads (Chen et al. 2016)"),
-        summary.comparison.design.as_deref().unwrap_or_default(),
-        only(
-            summary.fit.nb().is_some_and(|record| record.hidden_variation.adjusted),
-            "Tests were adjusted for hidden variation between samples (compare Wang et al. 2017). "
-        ),
-        summary.options.question.min_lfc.filter(|&size| size > 0.0).map_or(String::new(), |size| {
-            format!("The null hypothesis was an absolute log2 odds ratio of at most {size} (McCarthy and Smyth 2009). ")
-        }),
-        summary.genes.tested,
-        summary.calls,
-    )
 }

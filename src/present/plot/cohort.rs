@@ -1,11 +1,9 @@
 //! Samples with their counts, and the plots of their sizes.
 
-use rayon::prelude::*;
-
 use super::groups::{MANY, SamplePlots, in_order, thinned, with_places};
 use super::{FigureOptions, Plot, places};
 use crate::Result;
-use crate::base::pick;
+use crate::base::{parallel, pick};
 use crate::math::lanes::ln_in_place;
 use crate::math::order::quantile;
 use crate::model::normalize::Sizes;
@@ -88,7 +86,7 @@ impl<'a> Cohort<'a> {
                     .map(|share| quantile(&logs, share) * std::f64::consts::LOG2_E)
             };
             with_places(&groups).map(move |(group, places)| {
-                Mark::boxes(places, group.samples.par_iter().map(five_numbers).collect())
+                Mark::boxes(places, parallel::map(group.samples.iter(), five_numbers))
                     .name(&group.name)
                     .under(&group.heading)
                     .color(group.color)

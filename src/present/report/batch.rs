@@ -1,12 +1,11 @@
 //! The report of many comparisons.
 
-use rayon::prelude::*;
-
 use super::comparison::{self, samples_section};
 use super::genes::{Counts, MOST_COUNTS};
 use super::{Grid, Page, Section};
 use crate::analysis::batch::Batch;
 use crate::base::group;
+use crate::base::parallel;
 use crate::base::runtime::Progress;
 use crate::present::Analysis;
 
@@ -33,7 +32,7 @@ impl Analysis<'_> {
             let rows = Vec::from_iter((0..ranking.len()).flat_map(at_rank));
             Counts::new(users[first].0, &rows, MOST_COUNTS / firsts.len())
         };
-        let counts: Vec<_> = firsts.par_iter().enumerate().map(counts).collect();
+        let counts = parallel::map(firsts.iter().enumerate(), counts);
 
         let is_common =
             |note: &String| self.results.iter().all(|result| result.summary.notes.contains(note));
@@ -44,11 +43,14 @@ impl Analysis<'_> {
             page.warnings.retain(|note| !is_common(note));
             Ok((names[index].clone(), page))
         };
-        let comparisons = detailed.par_iter().enumerate().map(view).collect::<Result<_>>()?;
+        let comparisons = parallel::try_map(detailed.iter().enumerate(), view)?;
 
         let mut together = vec![Plot::Calls, Plot::Upset, Plot::FoldChanges];
         together.extend((overview.panel.signed().len() > 1).then_some(Plot::Overlap));
-        let figures = together.par_iter().filter_map(|&plot| overview.draw(plot).ok()).collect();
+        let figures = parallel::map(together.iter(), |&plot| overview.draw(plot))
+            .into_iter()
+            .flatten()
+            .collect();
         let lead = match self.is_screen() {
             true => format!(
                 "The report holds the whole results of the {} comparisons that call most genes. Click one of those rows to see it.",

@@ -1,10 +1,9 @@
 //! The report of a comparison.
 
-use rayon::prelude::*;
-
 use super::genes::{self, Counts, MOST_COUNTS};
 use super::methods::{self, Methods};
 use super::page::{Grid, Page, Section, Tile};
+use crate::base::parallel;
 use crate::base::runtime::Progress;
 use crate::present::Analysis;
 use crate::present::figure::thousands;
@@ -21,7 +20,7 @@ impl Analysis<'_> {
             plots.genes.ranking.iter().copied().chain(0..plots.result.table.height()),
         );
         let counts = || Counts::new(&plots.cohort, &rows, MOST_COUNTS);
-        let (counts, samples) = rayon::join(counts, || samples_section(&plots.cohort, progress));
+        let (counts, samples) = parallel::join(counts, || samples_section(&plots.cohort, progress));
         let patterns = self.patterns().map(|_| self.pattern_labels()).transpose()?;
         let mut page = page(plots, &counts, Some(samples?), patterns.as_ref(), progress)?;
         if patterns.is_some() {
@@ -43,7 +42,7 @@ pub(super) fn page(
     let draw = |plan: &[Plot]| {
         let figure = |&plot: &Plot| progress.advance(0).map(|()| plots.draw(plot).ok());
         // A result has only some of these plots.
-        plan.par_iter().map(figure).filter_map(Result::transpose).collect::<Result<Vec<_>>>()
+        parallel::try_map(plan, figure).map(|drawn| Vec::from_iter(drawn.into_iter().flatten()))
     };
     let model = [
         Classical,
@@ -57,9 +56,9 @@ pub(super) fn page(
         Traces,
         Bias,
     ];
-    let figures = || rayon::join(|| draw(&[Volcano, Ma, Heatmap]), || draw(&model));
+    let figures = || parallel::join(|| draw(&[Volcano, Ma, Heatmap]), || draw(&model));
     let ((results, model), genes) =
-        rayon::join(figures, || genes::section(plots, counts, patterns));
+        parallel::join(figures, || genes::section(plots, counts, patterns));
     let mut sections = vec![Section::new("Results", results?), genes];
     let (mut notes, mut warnings) = (result.main_notes(), summary.warnings.clone());
     let left_out = crate::base::error::quoted(&summary.samples.left_out);
@@ -92,7 +91,8 @@ pub(super) fn page(
 
 pub(super) fn samples_section(cohort: &Cohort, progress: &Progress) -> Result<Section> {
     progress.advance(0)?;
-    let figures = Cohort::PLOTS.par_iter().filter_map(|&plot| cohort.draw(plot, None).ok());
+    let figures =
+        parallel::map(Cohort::PLOTS, |plot| cohort.draw(plot, None)).into_iter().flatten();
     let whole = |values: &[f64]| Vec::from_iter(values.iter().map(|value| value.round() as i64));
     let table = shared_columns(&cohort.plots)
         .with("reads", whole(&cohort.study.counts.values.column_sums()))

@@ -3,7 +3,7 @@
 use serde::Serialize;
 use serde_json::Value;
 
-use crate::analysis::compare::references;
+use crate::present::paragraph::references;
 
 /// What was done, in words fit for a paper.
 #[derive(Default)]

@@ -5,11 +5,11 @@ use std::collections::HashMap;
 use std::path::PathBuf;
 
 use askama::Template;
-use rayon::prelude::*;
 
 use super::methods::Methods;
 use super::pack::pack;
 use crate::base::folders::{file_names, sample_names, without_folders};
+use crate::base::parallel;
 use crate::base::runtime::Progress;
 use crate::present::figure::Figure;
 use crate::{Column, Result, Table};
@@ -157,7 +157,7 @@ impl Section {
             caption: figure.full_caption(),
             title: figure.title,
         };
-        let cards = figures.into_par_iter().map(card).collect();
+        let cards = parallel::map(figures, card);
         Self { title, lead: String::new(), notes: Vec::new(), cards, grid: None, explorer: None }
     }
 
@@ -195,7 +195,7 @@ impl Grid {
             };
             GridColumn { hidden: name == "significant" && class == "flag", name, class, cells }
         };
-        let columns = columns.collect::<Vec<_>>().into_par_iter().map(column).collect();
+        let columns = parallel::map(columns, column);
         Self { id, noun, hint, columns, first: pack(&[0; 0]) }
     }
 

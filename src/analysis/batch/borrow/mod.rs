@@ -32,10 +32,6 @@ const FEWEST_CALLS: usize = 30;
 /// to unchanged genes.
 const MARGIN: f64 = 0.5;
 
-const METHODS: &str = "For these calls, each gene's p-value was first weighted (Genovese et al. 2006) by what the \
-    other comparisons predict of its direction and size, under a mixture of multivariate normal distributions \
-    (compare Urbut et al. 2019) that allows for the correlation of the comparisons' errors.";
-
 impl Batch {
     /// Gives every result the column `padjShared`, which with `--share` decides its calls.
     ///
@@ -141,6 +137,5 @@ fn call_again(result: &mut Comparison, level: f64) {
         classical.gained = summary.genes.significant - both;
         classical.lost = classical.significant - both;
     }
-    summary.methods = format!("{} {METHODS}", summary.methods);
     table.set("significant", calls);
 }

@@ -1,8 +1,5 @@
-//! The sentences that a result keeps: its notes, and its methods paragraph.
+//! The notes that a result stores, and that a run raises as warnings.
 
 pub(super) mod nb;
 pub(super) mod papers;
-mod paragraph;
 pub(super) mod units;
-
-pub use paragraph::{paragraph, references};

@@ -1,7 +1,7 @@
 //! How a paper would describe a test of gene sets.
 
-use super::figure::thousands;
 use crate::analysis::gene_sets::{SetOptions, SetSummary, SetTest, Test};
+use crate::present::figure::thousands;
 use crate::study::genes::Collection;
 
 impl SetTest {
