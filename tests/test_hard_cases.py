@@ -99,7 +99,7 @@ def test_a_shifted_bulk_is_reported_with_its_remedy(case):
     shift = result.summary["fit"]["shift"]
     assert -0.3 < shift < -0.1
     assert any(
-        f"{shift:+.2f}" in text and "--library-size" in text for text in result.summary["warnings"]
+        f"{shift:+.2f}" in text and "library_size=" in text for text in result.summary["warnings"]
     )
 
 

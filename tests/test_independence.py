@@ -73,7 +73,7 @@ def test_a_heading_alone_refuses_nothing():
 
 def test_batches_inside_groups_get_a_warning():
     warnings = compare(individuals(4, 4, within=0.3), batch=labels(4, 4)).summary["warnings"]
-    assert any("--pair batch" in warning for warning in warnings)
+    assert any("pair='batch'" in warning for warning in warnings)
 
 
 @pytest.mark.parametrize(
@@ -87,7 +87,7 @@ def test_declared_individuals_are_not_refused(options):
 def test_pairs_that_were_not_declared_get_a_note():
     counts = individuals(5, 2, within=0.15)[:, [0, 2, 4, 6, 8, 1, 3, 5, 7, 9]]
     notes = compare(counts, donor=labels(5, 1) * 2).summary["notes"]
-    assert any("--pair donor" in note for note in notes)
+    assert any("pair='donor'" in note for note in notes)
 
 
 @pytest.mark.parametrize("genes", [5, 40, 2000])
@@ -191,8 +191,8 @@ def test_an_unused_column_changes_no_number_under_any_heading(count, repeats):
     for heading in ("replicate", "batch", "donor"):
         result = compare(counts, **{heading: cells})
         assert result.table.equals(alone)
-        option = "--pair" if count > 2 and heading != "batch" else "--covariate"
-        assert any(f"add {option} {heading}" in text for text in result.summary["warnings"])
+        option = "pair" if count > 2 and heading != "batch" else "covariates"
+        assert any(f"add {option}='{heading}'" in text for text in result.summary["warnings"])
 
 
 def test_a_line_that_responds_in_its_own_way_is_no_duplicate():
@@ -262,5 +262,5 @@ def test_a_screen_gets_one_warning_and_no_refits():
     )
     results = rd.compare(frame(draw(rng, means, 0.02)), samples, **QUESTION, each_target=True)
     said = [results[label].summary["warnings"] for label in results]
-    assert len({text for own in said for text in own if "--covariate plate" in text}) == 1
+    assert len({text for own in said for text in own if "covariates='plate'" in text}) == 1
     assert not any(results[label].summary["fit"].get("omitted_columns") for label in results)

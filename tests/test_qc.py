@@ -180,7 +180,7 @@ def tissues():
 )
 def test_the_design_is_taken_as_in_compare(tissues, design):
     counts, samples = tissues
-    assert any("--covariate tissue" in text for text in rd.qc(*tissues, **DESIGN).warnings)
+    assert any("covariates='tissue'" in text for text in rd.qc(*tissues, **DESIGN).warnings)
     checks = rd.qc(counts, exchanged(samples, "condition", 2, 10), **design)
     assert {"s2", "s10"} <= flags(checks).keys()
     assert not any("not in the design" in text for text in checks.warnings)

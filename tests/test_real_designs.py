@@ -78,7 +78,7 @@ def test_no_study_is_refused_its_own_question(shared, study):
 )
 def test_a_second_factor_is_advised_and_makes_no_duplicates(shared, study, column):
     warnings = compare(shared / study)["warnings"]
-    assert any(f"--covariate {column}" in text for text in warnings)
+    assert any(f"covariates='{column}'" in text for text in warnings)
     checks = rd.qc(*read(shared / study), condition="condition")
     assert not checks.table["flags"].str.contains("duplicate").any()
 
@@ -92,7 +92,7 @@ def test_a_column_of_replicates_changes_no_call(shared):
     )
     assert named.table.equals(bare.table)
     assert named.summary["genes"]["significant"] > 250
-    assert any("--pair replicate" in text for text in named.summary["warnings"])
+    assert any("pair='replicate'" in text for text in named.summary["warnings"])
 
 
 def test_shallow_lanes_are_refused(shared):
