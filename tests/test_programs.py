@@ -160,6 +160,18 @@ def test_an_empty_list_of_barcodes_is_named(tmp_path):
         rd.read_counts(tmp_path, barcodes={"barcode": ["A"], "donor": ["a"]}, sum_by="donor")
 
 
+def test_a_matrix_with_the_line_ends_of_old_macs(tmp_path):
+    for name, text in [("barcodes.tsv", "A\r"), ("genes.tsv", "g\rh\r")]:
+        (tmp_path / name).write_bytes(text.encode())
+    (tmp_path / "matrix.mtx").write_bytes(b"%%MatrixMarket\r2 1 2\r1 1 5\r2 1 7\r")
+    assert rd.read_counts(tmp_path, min_cells=1).table.rows() == [("g", 5), ("h", 7)]
+
+
+def test_a_map_without_genes_is_named():
+    with pytest.raises(rd.InputError, match="gives no transcript a gene"):
+        rd.read_counts(COUNTS, tx2gene=pl.DataFrame({"tx": ["g1"], "gene": [""]}))
+
+
 def test_a_pooled_library_takes_a_sheet(cases):
     folder = cases / "pooled_library_with_sheet"
     by_donor = {"barcodes": folder / "cells.tsv", "sum_by": "donor"}

@@ -49,6 +49,7 @@ def noted(counts, words):
 
 SAVED = {
     "comma": CLEAN.replace("\t", ","),
+    "all quoted": re.sub(r"[\w.]+", r'"\g<0>"', CLEAN).replace("\n", "\r\n"),
     "comma and space": CLEAN.replace("\t", ", "),
     "aligned by spaces": CLEAN.replace("\t", "   "),
     "write.csv": '"","A","B","C"\n"g1",10,0,1234\n"g2",2.5,7,1e+05\n"nan",0,3,9\n',
@@ -105,6 +106,9 @@ FAULTS = {
     "repeated samples": (CLEAN.replace("B", "A"), "more than one column named 'A'"),
     "unsure mark": (CLEAN.replace("2.5", "2,500"), "'2,500'.*decimal='comma'"),
     "no header": (CLEAN[14:], "sample_names="),
+    "first count missing": ("g1\tNA\ng2\t5\ng3\t7\n", "line 1, column 2.*'NA' is not a count"),
+    "first count spoilt": ("g1\tabout 5\ng2\t5\ng3\t7\n", "line 1, column 2.*'about 5' is"),
+    "star's first count": ("N_unmapped\tNA\t5\t5\ng\t9\t0\t9\n", "line 1, column 2"),
     "old excel": (b"\xd0\xcf\x11\xe0\0\0", "save it as .xlsx"),
     "cut workbook": (b"PK\x03\x04\0\0", "truncated or damaged"),
 }

@@ -6,6 +6,9 @@ use serde::{Deserialize, Serialize};
 use crate::Result;
 use crate::base::memory;
 
+/// Columns are turned to rows in tiles of this many rows and columns, which stay in the fastest cache.
+const TILE: [usize; 2] = [32, 512];
+
 /// Values in row-major order, so that one gene's samples lie side by side.
 ///
 /// ```
@@ -38,6 +41,14 @@ impl Matrix {
         fill: impl Fn(usize, &mut [f64]) + Sync,
     ) -> Result<Self> {
         Ok(Self::try_zeros(height, width)?.filled(fill))
+    }
+
+    /// Sets columns of one height side by side, if there is memory for it.
+    pub fn try_from_columns(columns: &[impl AsRef<[f64]> + Sync]) -> Result<Self> {
+        let mut matrix = Self::try_zeros(columns[0].as_ref().len(), columns.len())?;
+        let bands = matrix.values.par_chunks_mut(TILE[0] * columns.len()).enumerate();
+        bands.for_each(|(band, cells)| fill_from_columns(cells, columns, band * TILE[0]));
+        Ok(matrix)
     }
 
     /// A matrix of zeros, if there is memory for it.
@@ -185,6 +196,16 @@ impl Matrix {
     }
 }
 
+/// Fills `cells` row after row with what these columns hold from the row `first` on.
+pub(crate) fn fill_from_columns(cells: &mut [f64], columns: &[impl AsRef<[f64]>], first: usize) {
+    for (tile, part) in columns.chunks(TILE[1]).enumerate() {
+        for (row, cells) in (first..).zip(cells.chunks_exact_mut(columns.len())) {
+            let cells = cells[tile * TILE[1]..].iter_mut().zip(part);
+            cells.for_each(|(cell, column)| *cell = column.as_ref()[row]);
+        }
+    }
+}
+
 /// Adds rows of one width, cell by cell.
 pub(crate) fn add_up<R: AsRef<[f64]>>(width: usize, rows: impl IntoIterator<Item = R>) -> Vec<f64> {
     let mut sums = vec![0.0; width];
@@ -192,4 +213,19 @@ pub(crate) fn add_up<R: AsRef<[f64]>>(width: usize, rows: impl IntoIterator<Item
         sums.iter_mut().zip(row.as_ref()).for_each(|(sum, value)| *sum += value);
     }
     sums
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn columns_of_any_shape_become_rows() {
+        for (height, width) in [(0, 1), (1, 1100), (70, 3), (33, 513)] {
+            let column = |at| Vec::from_iter((0..height).map(|row| f64::from(row * width + at)));
+            let matrix = super::Matrix::try_from_columns(&Vec::from_iter((0..width).map(column)));
+            assert_eq!(
+                matrix.unwrap().values(),
+                Vec::from_iter((0..height * width).map(f64::from))
+            );
+        }
+    }
 }

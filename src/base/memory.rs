@@ -1,29 +1,27 @@
 //! Lists that grow with the input. Where the system has no memory for one, the run fails with an
 //! error, whereas a plain `Vec` would abort the process.
 
+use std::alloc::{Layout, alloc_zeroed};
 use std::hint::black_box;
-
-use rayon::prelude::*;
 
 use crate::{Error, Result};
 
-/// A list of zeros, if there is memory for it.
+/// A list of zeros, if there is memory for it. Fresh pages are zero already, so none is touched.
 pub fn try_zeros(length: usize) -> Result<Vec<f64>> {
-    try_filled(0.0, length)
-}
-
-/// A list of one value, if there is memory for it.
-pub fn try_filled<T: Clone + Send>(value: T, length: usize) -> Result<Vec<T>> {
-    let mut list = try_with_capacity(length)?;
-    // Touching fresh pages is the cost, which threads can share.
-    list.par_extend(rayon::iter::repeat_n(value, length).with_min_len(1 << 16));
-    Ok(list)
+    let layout = Layout::array::<f64>(length.max(1)).map_err(|_| lack::<f64>(length))?;
+    // SAFETY: the layout is not empty.
+    let start = unsafe { alloc_zeroed(layout) }.cast::<f64>();
+    if start.is_null() {
+        return Err(lack::<f64>(length));
+    }
+    // SAFETY: the global allocator gave room for this capacity, and bits of zero are the number.
+    Ok(on_huge_pages(unsafe { Vec::from_raw_parts(start, length, length.max(1)) }))
 }
 
 /// An empty list with room for this many, if there is memory for it.
 pub fn try_with_capacity<T>(capacity: usize) -> Result<Vec<T>> {
     let mut list = Vec::new();
-    grow(&mut list, capacity).map(|()| list)
+    grow(&mut list, capacity).map(|()| on_huge_pages(list))
 }
 
 /// Appends to a list, if there is memory for it.
@@ -38,11 +36,42 @@ pub fn try_extend<T: Copy>(list: &mut Vec<T>, more: &[T]) -> Result<()> {
 
 /// Fails unless there is memory for this many, ahead of a library that would abort without it.
 pub fn check_room<T>(length: usize) -> Result<()> {
-    let lack = Error::OutOfMemory { bytes: length.saturating_mul(size_of::<T>()) };
-    black_box(&mut Vec::<T>::new()).try_reserve_exact(length).map_err(|_| lack)
+    grow(black_box(&mut Vec::<T>::new()), length)
 }
 
 fn grow<T>(list: &mut Vec<T>, more: usize) -> Result<()> {
-    let bytes = more.saturating_mul(size_of::<T>());
-    list.try_reserve_exact(more).map_err(|_| Error::OutOfMemory { bytes })
+    list.try_reserve_exact(more).map_err(|_| lack::<T>(more))
+}
+
+fn lack<T>(length: usize) -> Error {
+    Error::OutOfMemory { bytes: length.saturating_mul(size_of::<T>()) }
+}
+
+/// Filling a large list in pages of 4 kB takes Linux longer than the work on it takes us.
+fn on_huge_pages<T>(list: Vec<T>) -> Vec<T> {
+    #[cfg(target_os = "linux")]
+    if let bytes @ 4_000_000.. = list.capacity() * size_of::<T>() {
+        // SAFETY: this is only advice about the list's own pages, and changes none of their bytes.
+        unsafe {
+            let start = list.as_ptr().cast_mut().cast::<libc::c_void>();
+            let offset = start.addr() % libc::sysconf(libc::_SC_PAGESIZE) as usize;
+            libc::madvise(start.wrapping_byte_sub(offset), bytes + offset, libc::MADV_HUGEPAGE);
+        }
+    }
+    list
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn zeros_are_given_or_refused() {
+        for length in [0, 1, 1 << 20] {
+            assert_eq!(try_zeros(length).unwrap(), vec![0.0; length]);
+        }
+        for length in [usize::MAX, usize::MAX / 32] {
+            assert!(matches!(try_zeros(length), Err(Error::OutOfMemory { .. })));
+        }
+    }
 }

@@ -66,12 +66,8 @@ impl Archive {
 
 /// The counts and the sheet in a folder, if it has either.
 fn files(folder: &Path) -> Result<Option<[PathBuf; 2]>> {
-    let find = |stem| {
-        ENDINGS
-            .iter()
-            .map(|ending| folder.join(format!("{stem}.{ending}")))
-            .find(|path| path.is_file())
-    };
+    let named = |stem| ENDINGS.map(|ending| folder.join(format!("{stem}.{ending}")));
+    let find = |stem| named(stem).into_iter().find(|path| path.is_file());
     match (find("counts"), find("samples")) {
         (Some(counts), Some(samples)) => Ok(Some([counts, samples])),
         (Some(_), None) => refuse!("{} has counts but no samples.tsv", folder.display()),

@@ -3,10 +3,10 @@
 use serde::Deserialize;
 use serde_json::Value;
 
+use super::find::names::repeated;
 use super::{Source, read_text, read_text_table};
 use crate::Result;
 use crate::base::error::{quoted, refuse};
-use crate::base::group;
 use crate::study::contrasts::{Exclusion, Request, Test};
 use crate::study::headings;
 
@@ -54,12 +54,8 @@ pub fn read(source: &Source) -> Result<Vec<Request>> {
     let request =
         |(entry, number): (Entry, usize)| entry.request(&format!("{name}: contrast {number}"));
     let requests: Vec<_> = entries.into_iter().zip(1..).map(request).collect::<Result<_>>()?;
-    let (firsts, places) = group(requests.iter().map(|request| &request.id));
-    match (0..requests.len()).find(|&index| firsts[places[index]] != index) {
-        Some(index) => refuse!(
-            "{name} has two contrasts with the id '{}'; give each its own",
-            requests[index].id
-        ),
+    match repeated(&Vec::from_iter(requests.iter().map(|request| &request.id))) {
+        Some(id) => refuse!("{name} has two contrasts with the id '{id}'; give each its own"),
         None if requests.is_empty() => refuse!("{name} lists no contrasts; add at least one"),
         None => Ok(requests),
     }
@@ -76,12 +72,11 @@ fn read_yaml(text: &str, name: &str) -> Result<Vec<Entry>> {
 
 fn read_table(source: &Source, name: &str) -> Result<Vec<Entry>> {
     let table = read_text_table(source)?;
-    let header = || table.columns().iter().map(|(name, _)| name.as_str());
+    let header = || table.names();
     let column = |name: &str| table.text(header().nth(headings::position(header(), name)?)?);
     let levels = ["variable", "reference", "target"];
-    if column("formula").or(column("contrast")).is_none()
-        && levels.iter().any(|name| column(name).is_none())
-    {
+    let has_levels = levels.iter().all(|name| column(name).is_some());
+    if !has_levels && column("formula").or(column("contrast")).is_none() {
         refuse!(
             "{name} needs the columns id, variable, reference, target and perhaps blocking, or id, design and \
              contrast, but has {}",
@@ -89,10 +84,10 @@ fn read_table(source: &Source, name: &str) -> Result<Vec<Entry>> {
         );
     }
     // Columns of notes are welcome, but a mistyped heading would drop part of the request.
-    let places = OPTIONAL.map(|(own, _)| headings::position(header(), own));
+    let places = OPTIONAL.map(|(known, _)| headings::position(header(), known));
     for (_, heading) in header().enumerate().filter(|(place, _)| !places.contains(&Some(*place))) {
-        let is_meant = |(own, start): &(&str, &str)| {
-            column(own).is_none() && heading.to_lowercase().starts_with(start)
+        let is_meant = |(known, start): &(&str, &str)| {
+            column(known).is_none() && heading.to_lowercase().starts_with(start)
         };
         if let Some((meant, _)) = OPTIONAL.into_iter().find(is_meant) {
             refuse!("{name} has the unknown column '{heading}'; call it '{meant}', or remove it");

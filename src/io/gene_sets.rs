@@ -4,12 +4,14 @@
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
+use super::find::folders::file_name;
 use super::{Source, read_text, read_text_table};
 use crate::base::Choice;
 use crate::base::error::{misuse, refuse};
 use crate::study::genes::{BuiltIn, Collection, GeneSet, Ontology};
 use crate::study::headings;
-use crate::{Column, Result, Table, Texts};
+use crate::study::numbers::are_row_numbers;
+use crate::{Result, Table, Texts};
 
 /// So many lines tell a table from a GMT file.
 const FIRST_LINES: usize = 1000;
@@ -24,10 +26,11 @@ pub fn read(sources: &[Source]) -> Result<Vec<Collection>> {
         misuse!([GENE_SETS], "{GENE_SETS} needs a file or the name of a built-in collection");
     }
     let mut seen = HashSet::new();
-    let distinct = sources.iter().filter(|own| own.paths().is_empty() || seen.insert(own.paths()));
+    let distinct = sources.iter().filter(|one| one.paths().is_empty() || seen.insert(one.paths()));
     let read_one = |source: &Source| match source.paths() {
-        [path] => built_in(path)
-            .map_or_else(|| read_file(source, path), |own| Ok(Collection::BuiltIn(own))),
+        [path] => {
+            built_in(path).map(Collection::BuiltIn).map_or_else(|| read_file(source, path), Ok)
+        }
         _ => read_table(source, Collection::UNNAMED.to_owned()),
     };
     distinct.map(read_one).collect()
@@ -35,26 +38,20 @@ pub fn read(sources: &[Source]) -> Result<Vec<Collection>> {
 
 /// The files among these sources.
 pub fn files(sources: &[Source]) -> Vec<PathBuf> {
-    sources
-        .iter()
-        .flat_map(Source::paths)
-        .filter(|path| built_in(path).is_none())
-        .cloned()
-        .collect()
+    let paths = sources.iter().flat_map(Source::paths);
+    paths.filter(|path| built_in(path).is_none()).cloned().collect()
 }
 
 fn built_in(path: &Path) -> Option<BuiltIn> {
-    BuiltIn::ALL.iter().copied().find(|own| path.as_os_str() == own.word())
+    BuiltIn::ALL.iter().copied().find(|known| path.as_os_str() == known.word())
 }
 
 fn read_file(source: &Source, path: &Path) -> Result<Collection> {
-    let name = path.file_name().unwrap_or_default().to_string_lossy().into_owned();
+    let (name, shown) = (file_name(path), path.display());
     if !path.exists() && path.extension().is_none() && name != "-" {
-        let known = Vec::from_iter(BuiltIn::ALL.iter().map(|own| own.word()));
+        let all = Vec::from_iter(BuiltIn::ALL.iter().map(|known| known.word())).join(", ");
         refuse!(
-            "there is no file or built-in collection named '{}'; the collections are {}",
-            path.display(),
-            known.join(", ")
+            "there is no file or built-in collection named '{shown}'; the collections are {all}"
         );
     }
     let lower_case = name.to_lowercase();
@@ -69,7 +66,7 @@ fn read_file(source: &Source, path: &Path) -> Result<Collection> {
     let first = Vec::from_iter(text.lines().filter(is_content).take(FIRST_LINES).map(fields));
     let is_blank = |line: &Vec<&str>| line.iter().all(|field| field.eq_ignore_ascii_case("na"));
     let sets = match extension {
-        _ if first.is_empty() => refuse!("{} holds no gene sets", path.display()),
+        _ if first.is_empty() => refuse!("{shown} holds no gene sets"),
         _ if extension == "gmx" || first.get(1).is_some_and(is_blank) => gmx(&text),
         "gmt" => gmt(&text, path)?,
         _ if first.iter().all(|line| line.len() < 2) => return read_table(source, name),
@@ -126,20 +123,15 @@ fn gmt(text: &str, path: &Path) -> Result<Vec<GeneSet>> {
 
 /// The same with a column for each set.
 fn gmx(text: &str) -> Vec<GeneSet> {
-    let mut lines =
-        text.lines().filter(|line| !line.trim().is_empty() && !line.starts_with('#')).map(fields);
-    let (names, descriptions) =
-        (lines.next().unwrap_or_default(), lines.next().unwrap_or_default());
-    let descriptions = descriptions.into_iter().chain(std::iter::repeat(""));
-    let set =
-        |(name, description): (&str, _)| GeneSet::new(name.into(), &[]).described(description);
-    let mut sets = Vec::from_iter(names.into_iter().zip(descriptions).map(set));
-    for line in lines {
-        sets.iter_mut()
-            .zip(line)
-            .filter(|(_, gene)| !gene.is_empty())
-            .for_each(|(set, gene)| set.push(gene));
-    }
+    let lines = text.lines().filter(|line| !line.trim().is_empty() && !line.starts_with('#'));
+    let lines = Vec::from_iter(lines.map(fields));
+    let set = |(column, name): (usize, &&str)| {
+        let mut cells = lines[1..].iter().map(|line| line.get(column).copied().unwrap_or_default());
+        let description = cells.next().unwrap_or_default();
+        let genes = Vec::from_iter(cells.filter(|gene| !gene.is_empty())).join("\t");
+        GeneSet::from_fields(name.to_string(), genes).described(description)
+    };
+    let mut sets = Vec::from_iter(lines[0].iter().enumerate().map(set));
     sets.retain(|set| !set.name.is_empty());
     sets
 }
@@ -147,49 +139,27 @@ fn gmx(text: &str) -> Vec<GeneSet> {
 /// Any other table. Its header becomes its first row, because many such tables have none.
 fn read_table(source: &Source, name: String) -> Result<Collection> {
     let table = read_text_table(source)?;
-    let columns = Vec::from_iter(text_columns(&table));
-    let mut text = String::new();
-    for row in 0..=table.height() {
-        for (heading, cells) in &columns {
-            let cell = row.checked_sub(1).map_or(*heading, |row| &cells[row]);
-            text.extend(
-                cell.chars().map(|sign| if sign.is_control() { ' ' } else { sign }).chain(['\t']),
-            );
-        }
-        text.pop();
-        text.push('\n');
-    }
-    Ok(Collection::Table { name, text })
+    let columns = text_columns(&table);
+    let line = |row: usize| {
+        let cells =
+            columns.iter().map(|&(name, cells)| if row == 0 { name } else { &cells[row - 1] });
+        Vec::from_iter(cells.map(|cell| cell.replace(char::is_control, " "))).join("\t") + "\n"
+    };
+    Ok(Collection::Table { name, text: (0..=table.height()).map(line).collect() })
 }
 
 /// The columns, but for one that only numbers the rows, as R and pandas write it.
-fn text_columns(table: &Table) -> impl Iterator<Item = (&str, &Texts)> {
-    let counts_rows = |cells: &Texts| {
-        [0, 1].into_iter().any(|first: usize| {
-            (first..).zip(cells.iter()).all(|(row, cell)| cell.parse() == Ok(row))
-        })
-    };
-    table.columns().iter().enumerate().filter_map(move |(place, (name, column))| match column {
-        Column::Text(cells)
-            if place > 0
-                || table.columns().len() == 1
-                || table.height() == 0
-                || !counts_rows(cells) =>
-        {
-            Some((name.as_str(), cells))
-        }
-        _ => None,
-    })
+fn text_columns(table: &Table) -> Vec<(&str, &Texts)> {
+    let columns = Vec::from_iter(table.texts());
+    columns[usize::from(columns.len() > 1 && are_row_numbers(columns[0].1.iter()))..].into()
 }
 
 /// A table of genes. In a file of one column or one row, what is no heading is a gene.
 pub fn read_list(source: &Source) -> Result<Table> {
     let table = read_text_table(source)?;
-    let columns = Vec::from_iter(text_columns(&table));
+    let columns = text_columns(&table);
     if source.paths().is_empty() || columns.len() > 1 && table.height() > 0 {
-        return Ok(columns
-            .into_iter()
-            .fold(Table::default(), |all, (name, cells)| all.with(name, cells.clone())));
+        return Ok(columns.into_iter().map(|(name, cells)| (name, cells.clone())).collect());
     }
     let is_gene = |name: &&str| {
         !(headings::names_genes(name) || BLANK_HEADINGS.contains(name) || name.contains(' '))
@@ -197,4 +167,17 @@ pub fn read_list(source: &Source) -> Result<Table> {
     let first = columns.iter().map(|&(name, _)| name).filter(is_gene);
     let ids = first.chain(columns.iter().flat_map(|(_, cells)| cells.iter()));
     Ok(Table::default().with("gene_id", Texts::from_iter(ids)))
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_table_of_terms_is_told_from_a_gmt_file() {
+        for (text, is_table) in
+            [("a,x,G1,G2|b,x,G3", false), ("G1,a|G2,a", true), ("G1,x,GO:0006412", true)]
+        {
+            let lines = Vec::from_iter(text.split('|').map(|line| line.split(',').collect()));
+            assert_eq!(super::is_table(&lines), is_table, "{text}");
+        }
+    }
 }

@@ -9,12 +9,12 @@ use std::sync::Arc;
 use super::decode::source::Source;
 use super::join::cells::plan::Plan;
 use super::join::long::{Labels, Long};
+use super::join::reader::Reader;
 use super::join::sums::values_in;
 use super::options::ReadOptions;
 use super::read::{Contents, Reading};
 use crate::Result;
 use crate::base::error::{quoted, refuse, too_few};
-use crate::base::notes::Notes;
 use crate::base::runtime::Progress;
 use crate::base::{group, pick};
 use crate::study::{Sheet, Study, headings, label};
@@ -28,7 +28,7 @@ pub struct Groups {
 }
 
 /// The labels of the groups, and what they hold.
-type Split<T> = (Vec<Vec<String>>, T);
+type Split<T> = (Vec<Vec<String>>, Vec<Vec<T>>);
 
 enum Members {
     /// The samples of each group.
@@ -48,14 +48,18 @@ impl Groups {
         by: &[String],
         progress: &Progress,
     ) -> Result<Self> {
-        let (reading, contents) = Reading::start(counts, samples, options, by, progress)?;
+        let reader = Reader { by, ..Reader::new(options, progress) };
+        let (reading, contents) = Reading::start(counts, samples, reader)?;
         let files = reading.files.clone();
         let (labels, members) = match contents {
-            Contents::Long(long) if columns(&long, by).is_some() => split_rows(reading, long, by)?,
-            Contents::Sums(found, plan) => {
+            Contents::Long(long) if !by.is_empty() && columns(&long, by).len() == by.len() => {
+                let (labels, runs) = split_rows(&long, by)?;
+                (labels, Members::Long(reading.into(), long, runs))
+            }
+            Contents::Samples(found, Some(plan)) => {
                 let (labels, rows) = split_sheet(&plan.sheet, by)?;
-                let study = reading.finish(found, None, Notes::default())?;
-                (labels, Members::Sums(study.into(), plan, rows))
+                let study = reading.finish(found, reading.resume(None, progress))?;
+                (labels, Members::Sums(study.into(), *plan, rows))
             }
             contents => {
                 let study = reading.whole(contents, progress)?;
@@ -88,11 +92,8 @@ impl Groups {
                 let places =
                     Vec::from_iter(rows[index].iter().flat_map(|row| plan.kept.binary_search(row)));
                 if places.is_empty() {
-                    too_few!(
-                        [MIN_CELLS],
-                        "each sum has fewer than {} cells, the least that {MIN_CELLS} allows",
-                        plan.fewest
-                    );
+                    let fewest = plan.fewest;
+                    too_few!([MIN_CELLS], "each sum has fewer than {fewest} cells ({MIN_CELLS})");
                 }
                 plan.account(&rows[index], part(study, &places)?)
             }
@@ -100,23 +101,23 @@ impl Groups {
                 let rows: Vec<_> = runs[index].iter().cloned().flatten().collect();
                 // A sheet may list samples that only other groups have.
                 let sheet = reading.sheet.as_ref().map(|sheet| {
-                    let mut elsewhere: HashSet<_> =
-                        long.samples.distinct.iter().map(String::as_str).collect();
-                    for row in long.samples.number(rows.iter().copied()).0 {
-                        elsewhere.remove(long.samples.get(row));
-                    }
+                    let (firsts, _) = long.samples.number(rows.iter().copied());
+                    let here: HashSet<_> =
+                        firsts.iter().map(|&row| long.samples.get(row)).collect();
+                    let is_elsewhere = |name: &str| long.samples.has(name) && !here.contains(name);
                     let agrees = |row: usize| {
                         let mut wanted = self.by.iter().zip(&self.labels[index]);
                         wanted.all(|(column, value)| {
-                            sheet.column(column).is_none_or(|own| own[row] == *value)
+                            sheet.column(column).is_none_or(|cells| cells[row] == *value)
                         })
                     };
-                    sheet.filter(|row| !elsewhere.contains(&*sheet.row_names()[row]) && agrees(row))
+                    sheet.filter(|row| !is_elsewhere(&sheet.row_names()[row]) && agrees(row))
                 });
                 if sheet.as_ref().is_some_and(|sheet| sheet.row_names().is_empty()) {
                     too_few!("the sample sheet lists no sample of this group");
                 }
-                reading.pivot(long, &rows, sheet.as_ref(), progress)?
+                let mut reader = reading.resume(sheet.as_ref(), progress);
+                reading.finish(long.pivot(&rows, &mut reader)?, reader)?
             }
         };
         without_empty_samples(study).map(Arc::new)
@@ -137,27 +138,20 @@ fn without_empty_samples(mut study: Study) -> Result<Study> {
     study.select(&kept)
 }
 
-/// The columns to split by, if there are any and the long table has them all.
-fn columns<'a>(long: &'a Long, by: &[String]) -> Option<Vec<&'a Labels>> {
-    let find =
-        |name: &String| headings::position(long.others.iter().map(|(own, _)| own.as_str()), name);
-    let column = |name| Some(&long.others[find(name)?].1);
-    (!by.is_empty()).then(|| by.iter().map(column).collect())?
+/// Those of the columns to split by that the long table has.
+fn columns<'a>(long: &'a Long, by: &[String]) -> Vec<&'a Labels> {
+    let find = |name: &String| headings::position(long.others.iter().map(|(other, _)| other), name);
+    by.iter().filter_map(find).map(|column| &long.others[column].1).collect()
 }
 
-fn split_rows(reading: Reading, long: Long, by: &[String]) -> Result<Split<Members>> {
-    let columns = columns(&long, by).expect("the caller checked");
-    if let Some((name, _)) =
-        by.iter().zip(&columns).find(|(_, labels)| labels.distinct.contains(&String::new()))
-    {
-        refuse!(
-            "column '{name}' of {} has empty cells; fill them in or remove those rows",
-            long.name
-        );
+fn split_rows(long: &Long, by: &[String]) -> Result<Split<Range<u32>>> {
+    let (table, columns) = (&long.name, columns(long, by));
+    if let Some(gappy) = columns.iter().position(|labels| labels.has("")) {
+        let name = &by[gappy];
+        refuse!("column '{name}' of {table} has empty cells; fill them in or remove those rows");
     }
-    let joined = columns[1..]
-        .iter()
-        .fold(Cow::Borrowed(columns[0]), |all, next| Cow::Owned(all.joined(next, "")));
+    let first = Cow::Borrowed(columns[0]);
+    let joined = columns[1..].iter().fold(first, |all, next| Cow::Owned(all.joined(next)));
     // A group's rows mostly stand together, so they are kept as runs.
     let mut end = 0;
     let run = |codes: &[u32]| {
@@ -169,11 +163,10 @@ fn split_rows(reading: Reading, long: Long, by: &[String]) -> Result<Split<Membe
     let mut rows = vec![Vec::new(); firsts.len()];
     places.into_iter().zip(runs).for_each(|(place, run)| rows[place as usize].push(run));
     let values = |&row: &u32| columns.iter().map(|labels| label(labels.get(row))).collect();
-    let labels = firsts.iter().map(values).collect();
-    Ok((labels, Members::Long(reading.into(), long, rows)))
+    Ok((firsts.iter().map(values).collect(), rows))
 }
 
-fn split_sheet(sheet: &Sheet, by: &[String]) -> Result<Split<Vec<Vec<usize>>>> {
+fn split_sheet(sheet: &Sheet, by: &[String]) -> Result<Split<usize>> {
     let values = values_in(sheet, by)?;
     let (firsts, places) = group(&values);
     let mut samples = vec![Vec::new(); firsts.len()];

@@ -1,9 +1,11 @@
 //! What users can say about how their counts are read.
 
-use crate::base::choice;
 use serde::Deserialize;
 
+use super::decode::input::Input;
 use super::decode::source::Source;
+use crate::Result;
+use crate::base::{choice, option};
 use crate::study::Decimal;
 
 /// How to read counts. Whatever is not set is inferred, and stated in the notes.
@@ -66,6 +68,10 @@ impl ReadOptions {
     /// Do transcripts and exons keep their rows, with their genes beside them?
     pub(super) fn is_for_usage(&self) -> bool {
         self.designs.iter().any(|design| design.usage)
+    }
+
+    pub(super) fn gene_column_of(&self, input: &Input) -> Result<Option<usize>> {
+        input.named(&self.gene_column, option::GENE_COLUMN)
     }
 }
 

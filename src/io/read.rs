@@ -1,6 +1,7 @@
 //! Takes the steps of reading in turn.
 
 use std::path::PathBuf;
+use std::slice::from_ref;
 use std::sync::Arc;
 
 use super::annotation::columns::Annotation;
@@ -17,7 +18,7 @@ use super::join::cells::plan::Plan;
 use super::join::cells::{anndata, libraries};
 use super::join::files::{self, Files};
 use super::join::long::Long;
-use super::join::reader::{Found, Reader};
+use super::join::reader::{Found, Reader, SEVERAL};
 use super::join::sheet::Samples;
 use super::join::transcripts::TranscriptMap;
 use super::join::{estimates, parts, sums, wide};
@@ -29,8 +30,6 @@ use crate::base::{memory, option};
 use crate::study::{Counts, Sheet, Study};
 use crate::{Error, Result, Table};
 
-const SEVERAL: &str = "the set of files";
-
 /// Counts joined to the sheet by name, and single cells summed to samples. Without a sheet, the
 /// study's sheet has only what came with the counts.
 pub fn read_study(
@@ -39,14 +38,14 @@ pub fn read_study(
     options: &ReadOptions,
     progress: &Progress,
 ) -> Result<Study> {
-    let (reading, contents) = Reading::start(counts, samples, options, &[], progress)?;
+    let (reading, contents) = Reading::start(counts, samples, Reader::new(options, progress))?;
     reading.whole(contents, progress).inspect(|study| progress.warn(&study.warnings))
 }
 
 /// What the counts turned out to be.
 pub enum Contents {
-    Samples(Found),
-    Sums(Found, Plan),
+    /// With the plan of their sums, if they were made of cells.
+    Samples(Found, Option<Box<Plan>>),
     Long(Long),
 }
 
@@ -78,124 +77,101 @@ pub struct Reading {
 impl Reading {
     pub fn start(
         counts: &Source,
-        samples: Option<&Source>,
-        options: &ReadOptions,
-        by: &[String],
-        progress: &Progress,
+        sheet: Option<&Source>,
+        base: Reader,
     ) -> Result<(Self, Contents)> {
+        let Reader { options, progress, .. } = base;
         let ReadOptions { tx2gene, effective_lengths, annotation, variability, barcodes, .. } =
             options;
         let others =
             [tx2gene, effective_lengths, annotation, variability, barcodes].into_iter().flatten();
         let mut files =
-            Vec::from_iter(samples.into_iter().chain(others).flat_map(Source::paths).cloned());
+            Vec::from_iter(sheet.into_iter().chain(others).flat_map(Source::paths).cloned());
         if files.iter().chain(counts.paths()).filter(|path| path.as_os_str() == "-").count() > 1 {
             misuse!("only one input can come from standard input");
         }
         let mut notes = Notes { facts: options.earlier_notes.clone(), ..Notes::default() };
-        let sheet =
-            samples.map(|own| Samples::read(own, options, &mut notes, progress)).transpose()?;
-        let map = tx2gene.as_ref().map(|own| TranscriptMap::read(own, progress)).transpose()?;
+        let key = options.sample_column.as_deref();
+        let sheet = sheet.map(|file| Samples::read(file, key, &mut notes, progress)).transpose()?;
+        let map = tx2gene.as_ref().map(|map| TranscriptMap::read(map, progress)).transpose()?;
         let summing = map.as_ref().filter(|_| !options.is_for_usage());
-        let reader = Reader { options, sheet: sheet.as_ref(), map: summing, by, progress };
-        let (name, origin, contents) = join(counts, &reader, &mut files, &mut notes)?;
+        let mut reader = Reader { sheet: sheet.as_ref(), map: summing, notes, ..base };
+        let (name, origin, contents) = join(counts, &mut files, &mut reader)?;
         check_options(&reader, &name, &origin)?;
         let read_lengths = |source| {
             let input = Input::open(source, "the effective lengths", Wanted::Counts)?;
-            let options = &ReadOptions { decimal: options.decimal, ..ReadOptions::default() };
-            let (name, plain) = (input.name.clone(), Reader { options, sheet: None, ..reader });
-            Ok((name, wide::read(input, Wide::default(), &plain, &mut Notes::default())?.counts))
+            let plain = ReadOptions { decimal: options.decimal, ..ReadOptions::default() };
+            let (name, mut reader) = (input.name.clone(), Reader::new(&plain, progress));
+            Ok((name, wide::read(input, Wide::default(), &mut reader)?.counts))
         };
-        let lengths = effective_lengths.as_ref().map(read_lengths).transpose()?;
-        let annotation =
-            annotation.as_ref().map(|own| Annotation::read(own, progress)).transpose()?;
-        let variability = variability.as_ref().map(read_text_table).transpose()?.map(Arc::new);
-        let options = options.clone();
-        Ok((
-            Self {
-                name,
-                origin,
-                options,
-                sheet,
-                map,
-                lengths,
-                annotation,
-                variability,
-                notes,
-                files,
-            },
-            contents,
-        ))
+        let annotation = annotation.as_ref().map(|file| Annotation::read(file, progress));
+        let reading = Self {
+            lengths: effective_lengths.as_ref().map(read_lengths).transpose()?,
+            annotation: annotation.transpose()?,
+            variability: variability.as_ref().map(read_text_table).transpose()?.map(Arc::new),
+            options: options.clone(),
+            notes: reader.notes,
+            name,
+            origin,
+            sheet,
+            map,
+            files,
+        };
+        Ok((reading, contents))
+    }
+
+    /// A reader that goes on from the notes so far.
+    pub fn resume<'a>(&'a self, sheet: Option<&'a Samples>, progress: &'a Progress) -> Reader<'a> {
+        Reader { sheet, notes: self.notes.clone(), ..Reader::new(&self.options, progress) }
     }
 
     pub fn whole(&self, contents: Contents, progress: &Progress) -> Result<Study> {
+        let mut reader = self.resume(self.sheet.as_ref(), progress);
         match contents {
-            Contents::Samples(found) => self.finish(found, self.sheet.as_ref(), Notes::default()),
-            Contents::Sums(found, plan) => {
-                let study = self.finish(found, None, Notes::default())?;
+            Contents::Samples(found, None) => self.finish(found, reader),
+            Contents::Samples(found, Some(plan)) => {
+                let study = self.finish(found, self.resume(None, progress))?;
                 Ok(plan.account(&Vec::from_iter(0..plan.sizes.len()), study))
             }
             Contents::Long(long) => {
                 let mut rows = memory::try_with_capacity(long.height() as usize)?;
                 rows.extend(0..long.height());
-                self.pivot(&long, &rows, self.sheet.as_ref(), progress)
+                self.finish(long.pivot(&rows, &mut reader)?, reader)
             }
         }
     }
 
-    /// The study in these rows of a long table.
-    pub fn pivot(
-        &self,
-        long: &Long,
-        rows: &[u32],
-        sheet: Option<&Samples>,
-        progress: &Progress,
-    ) -> Result<Study> {
-        let (options, mut notes) = (&self.options, Notes::default());
-        let mut found =
-            long.pivot(rows, &Reader { options, sheet, map: None, by: &[], progress }, &mut notes)?;
-        if let Some(sheet) = sheet {
-            let chosen = sheet.select(&found.counts.samples, &self.name, &mut notes)?;
-            found = found.select(chosen)?;
-        }
-        self.finish(found, sheet, notes)
-    }
-
     /// Checks the counts, and gives them their sheet and what is known of their genes.
-    pub fn finish(&self, found: Found, sheet: Option<&Samples>, more: Notes) -> Result<Study> {
-        let (Found { mut counts, left_out, own_sheet }, mut notes) = (found, self.notes.clone());
-        notes.extend(more);
-        self.check(&mut counts, &mut notes)?;
-        if let Some(names) = sheet.is_none().then(|| alignment_names(&counts.samples)).flatten() {
-            let (short, long) = (&names[0], &counts.samples[0]);
-            notes
-                .state(format!("Samples were named after their files, as '{short}' for '{long}'."));
+    pub fn finish(&self, found: Found, mut reader: Reader) -> Result<Study> {
+        let Found { mut counts, left_out, own_sheet } = found;
+        self.check(&mut counts, &mut reader)?;
+        let notes = &mut reader.notes;
+        if let Some(names) = alignment_names(&counts.samples).filter(|_| reader.sheet.is_none()) {
+            let (name, file) = (&names[0], &counts.samples[0]);
+            notes.state(format!("Samples were named after their files, as '{name}' for '{file}'."));
             counts.samples = names;
         }
-        let mut sheet = match sheet {
-            Some(sheet) => sheet.sheet_of(&counts.samples, &mut notes),
+        let mut sheet = match reader.sheet {
+            Some(sheet) => sheet.sheet_of(&counts.samples, notes),
             None => Sheet::new(counts.samples.clone(), Vec::new()),
         };
-        own_sheet.into_iter().for_each(|own| sheet.extend(own));
+        own_sheet.into_iter().for_each(|more| sheet.extend(more));
         if !self.options.sum_by.is_empty() && !matches!(self.origin, Origin::Cells) {
-            sheet = sums::sum_by(&mut counts, &sheet, &self.options.sum_by, &mut notes)?;
+            sheet = sums::sum_by(&mut counts, &sheet, &mut reader)?;
         }
-        let described = counts
-            .parent_genes()
-            .filter(|_| self.options.is_for_usage())
-            .unwrap_or(&counts.genes)
-            .clone();
-        self.annotation
-            .iter()
-            .try_for_each(|own| own.attach(&described, &mut counts, &mut notes))?;
+        if let Some(annotation) = &self.annotation {
+            let parents = counts.parent_genes().filter(|_| self.options.is_for_usage());
+            let genes = parents.unwrap_or(&counts.genes).clone();
+            annotation.attach(&genes, &mut counts, &mut reader.notes)?;
+        }
         let (files, variability) = (self.files.clone(), self.variability.clone());
-        let Notes { warnings, facts: notes } = notes;
+        let Notes { warnings, facts: notes } = reader.notes;
         Ok(Study { left_out, notes, warnings, files, variability, ..Study::new(counts, sheet) }
             .without_folders())
     }
 
-    fn check(&self, counts: &mut Counts, notes: &mut Notes) -> Result<()> {
-        let Self { name, origin, options, .. } = self;
+    fn check(&self, counts: &mut Counts, reader: &mut Reader) -> Result<()> {
+        let (Self { name, origin, options, .. }, notes) = (self, &mut reader.notes);
         let (wide, is_estimated) = (origin.wide(), origin.is_estimated());
         if !matches!(origin, Origin::Table(_)) {
             gaps::leave_out_unknown(counts, name, notes)?;
@@ -206,18 +182,20 @@ impl Reading {
             Origin::Table(shape) if shape.is_one_sample() => {}
             _ if options.assume_counts => {}
             _ => scale::check(counts, name, wide.length_corrected, notes)
-                .map_err(|own| self.advise(own))?,
+                .map_err(|error| self.advise(error))?,
         }
+        let map = self.map.as_ref().filter(|_| options.is_for_usage() || !is_estimated);
+        let assignment = map.map(|map| map.assign(&counts.genes, name, notes)).transpose()?;
         if options.is_for_usage() {
-            parts::name_genes(counts, self.map.as_ref(), name, notes)?;
-        } else if let Some(map) = self.map.as_ref().filter(|_| !is_estimated) {
-            let assignment = map.assign(&counts.genes, name, notes)?;
+            parts::name_genes(counts, assignment, notes);
+        } else if let Some(assignment) = assignment {
             let summed = sums::sum_rows(counts, assignment.genes.clone(), &assignment.places)?;
-            let [mapped, all] = [&summed, counts].map(|own| own.values.values().iter().sum());
+            let [mapped, all] = [&summed, counts].map(|table| table.values.values().iter().sum());
             assignment.report("were summed to", mapped, all, notes);
             *counts = Counts { annotation: assignment.annotation, ..summed };
         }
-        ids::check(counts, name, options.sum_duplicates, wide.rows_overlap, notes)?;
+        ids::check(counts, name, wide.rows_overlap, reader)?;
+        let notes = &mut reader.notes;
         match (&counts.lengths, options.length_correction) {
             (Some(lengths), None) if tags::ignore_length(&counts.values, lengths) => {
                 notes.state("The counts do not rise with length, as with 3'-tag data, so no length correction was made; --length-correction offset makes one.");
@@ -257,94 +235,81 @@ impl Origin {
 }
 
 /// Finds and reads the counts, and adds their paths to `files`.
-fn join(
-    source: &Source,
-    reader: &Reader,
-    files: &mut Vec<PathBuf>,
-    notes: &mut Notes,
-) -> Result<Joined> {
+fn join(source: &Source, files: &mut Vec<PathBuf>, reader: &mut Reader) -> Result<Joined> {
     let is_listed = matches!(source, Source::Paths(paths) if paths.is_empty());
     if !is_listed && reader.options.path_column.is_some() {
         misuse!([PATH_COLUMN], "{PATH_COLUMN} takes the place of the counts; give only one")
     }
     let data: Option<Arc<dyn AnnData>> = match source {
-        Source::Frame(_) => return join_table(source, reader, notes),
+        Source::Frame(_) => return join_table(source, reader),
         Source::AnnData(data) => Some(data.clone()),
-        Source::Paths(paths) => h5ad::open(paths)?.map(|own| Arc::new(own) as _),
+        Source::Paths(paths) => h5ad::open(paths)?.map(|file| Arc::new(file) as _),
     };
     if let Some(data) = data {
         files.extend_from_slice(source.paths());
-        return Ok(match anndata::read(&*data, reader, notes)? {
-            (found, Some(plan)) => (data.name().into(), Origin::Cells, Contents::Sums(found, plan)),
-            (found, None) => (data.name().into(), Origin::AnnData(data), Contents::Samples(found)),
-        });
+        let (name, (found, plan)) = (data.name().into(), anndata::read(&*data, reader)?);
+        let origin = if plan.is_some() { Origin::Cells } else { Origin::AnnData(data) };
+        return Ok((name, origin, Contents::Samples(found, plan)));
     }
     let (CountFiles { tables, matrices }, listed) = match is_listed {
-        true => listed_files(reader, files, notes).map(|(chosen, names)| (chosen, Some(names)))?,
-        false => (choose(source.paths(), files, reader.options, notes)?, None),
+        true => listed_files(files, reader).map(|(chosen, names)| (chosen, Some(names)))?,
+        false => (choose(source.paths(), files, reader.options, &mut reader.notes)?, None),
     };
-    files
-        .extend(tables.iter().chain(matrices.iter().flat_map(|own| &own.files).flatten()).cloned());
+    files.extend(matrices.iter().flat_map(|claim| &claim.files).flatten().chain(&tables).cloned());
     let (found, shape) = match (&tables[..], &matrices[..], &listed) {
         ([], [], _) => refuse!("no count files were found; name the files themselves"),
         ([table, ..], [_, ..], _) => {
             refuse!("{} holds no matrix of single cells, as the other inputs do", table.display())
         }
         ([], ..) => {
-            let (found, plan) = libraries::read(&matrices, listed.as_deref(), reader, notes)?;
-            return Ok((SEVERAL.into(), Origin::Cells, Contents::Sums(found, plan)));
+            let (found, plan) = libraries::read(&matrices, listed.as_deref(), reader)?;
+            return Ok((SEVERAL.into(), Origin::Cells, Contents::Samples(found, plan)));
         }
-        (.., Some(names)) => files::read_listed(&tables, names, reader, notes)?,
-        ([_], ..) => return join_table(&Source::Paths(tables), reader, notes),
-        _ => files::read(&tables, reader, notes)?,
+        (.., Some(names)) => Files::open(&tables, reader.options)?.read_named(names, reader)?,
+        ([_], ..) => return join_table(&Source::Paths(tables), reader),
+        _ => files::read(&tables, reader)?,
     };
-    Ok((SEVERAL.into(), Origin::Table(shape), Contents::Samples(found)))
+    Ok((SEVERAL.into(), Origin::Table(shape), Contents::Samples(found, None)))
 }
 
 /// The files that a column of the sheet names, and the sample of each.
-fn listed_files(
-    reader: &Reader,
-    others: &[PathBuf],
-    notes: &mut Notes,
-) -> Result<(CountFiles, Vec<String>)> {
-    let Some(sheet) = reader.sheet else {
+fn listed_files(others: &[PathBuf], reader: &mut Reader) -> Result<(CountFiles, Vec<String>)> {
+    let Reader { options, sheet: Some(sheet), notes, .. } = reader else {
         misuse!("give the counts: a table, per-sample files, or a folder of them")
     };
     let (mut all, mut names) = (CountFiles::default(), Vec::new());
-    for (sample, path) in sheet.files(reader.options.path_column.as_deref(), notes)? {
+    for (sample, path) in sheet.files(options.path_column.as_deref(), notes)? {
         // The first folder speaks for the others.
         let notes = if names.is_empty() { &mut *notes } else { &mut Notes::default() };
-        let own = choose(std::slice::from_ref(&path), others, reader.options, notes)?;
-        if own.tables.len() + own.matrices.len() != 1 {
-            refuse!(
-                "the folder of '{sample}', {}, holds several count files; name one",
-                path.display()
-            );
+        let CountFiles { tables, matrices } = choose(from_ref(&path), others, options, notes)?;
+        if tables.len() + matrices.len() != 1 {
+            let path = path.display();
+            refuse!("the folder of '{sample}', {path}, holds several count files; name one");
         }
-        all.tables.extend(own.tables);
-        all.matrices.extend(own.matrices);
+        all.tables.extend(tables);
+        all.matrices.extend(matrices);
         names.push(sample);
     }
     Ok((all, names))
 }
 
 /// Reads counts that are all in one file or frame.
-fn join_table(source: &Source, reader: &Reader, notes: &mut Notes) -> Result<Joined> {
+fn join_table(source: &Source, reader: &mut Reader) -> Result<Joined> {
     let mut input = Input::open(source, "the count table", Wanted::Counts)?;
     let (name, shape) = (input.name.clone(), recognise(&mut input, reader.options)?);
-    let origin = Origin::Table(shape.clone());
-    let described = origin.wide().described.or(input.format()).filter(|_| !shape.is_one_sample());
+    let (origin, notes) = (Origin::Table(shape.clone()), &mut reader.notes);
+    let described = origin.wide().described.or(input.format).filter(|_| !shape.is_one_sample());
     notes.facts.extend(described.map(|format| format!("Read {name} as {format}.")));
     let contents = match shape {
-        Shape::Wide(wide) => Contents::Samples(wide::read(input, wide, reader, notes)?),
-        Shape::Long(roles) => Contents::Long(Long::read(input, &roles, reader, notes)?),
+        Shape::Wide(wide) => Contents::Samples(wide::read(input, wide, reader)?, None),
+        Shape::Long(roles) => Contents::Long(Long::read(input, &roles, reader)?),
         _ => {
-            let names = match (reader.sheet, std::slice::from_ref(&name)) {
-                (Some(sheet), path) => sheet.select(path, "the one file given", notes)?.names,
-                (None, path) => sample_names(path),
+            let names = match reader.sheet {
+                Some(sheet) => sheet.select(from_ref(&name), "the one file given", notes)?.names,
+                None => sample_names(from_ref(&name)),
             };
             let files = Files { first: input, shape, rest: &[] };
-            Contents::Samples(files.read_named(names, reader, notes)?.0)
+            Contents::Samples(files.read_named(&names, reader)?.0, None)
         }
     };
     Ok((name, origin, contents))
@@ -360,7 +325,7 @@ fn check_options(reader: &Reader, name: &str, origin: &Origin) -> Result<()> {
     let (is_estimated, lengths) = (origin.is_estimated(), given.effective_lengths.is_some());
     let is_corrected = is_estimated || origin.wide().length_corrected;
     let has_names = is_long || reader.sheet.is_some();
-    let corrects = given.length_correction.is_some_and(|own| match own {
+    let corrects = given.length_correction.is_some_and(|correction| match correction {
         LengthCorrection::Off => lengths,
         LengthCorrection::Offset => !lengths,
         _ => true,

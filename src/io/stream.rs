@@ -33,3 +33,15 @@ pub fn in_order<P: Send, T: Send, E: Send>(
     }
     Ok(())
 }
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn pieces_are_folded_in_order_up_to_the_first_error() {
+        let (mut pieces, mut folded) = (0..500, Vec::new());
+        let map = |piece| if piece < 300 { Ok(piece) } else { Err(piece) };
+        let fold = |piece| crate::base::memory::try_extend(&mut folded, &[piece]).or(Err(-1));
+        let outcome = super::in_order(|| Ok(pieces.next()), map, fold);
+        assert_eq!((outcome, folded), (Err(300), Vec::from_iter(0..300)));
+    }
+}

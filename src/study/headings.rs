@@ -142,26 +142,18 @@ pub(crate) fn is_tally(id: &str) -> bool {
 
 /// The column that has the earliest of these keys.
 pub(crate) fn find(header: &[String], keys: &[&str]) -> Option<usize> {
-    let own: Vec<_> = header.iter().map(|name| key(name)).collect();
-    keys.iter().find_map(|key| own.iter().position(|own| own == key))
+    let present: Vec<_> = header.iter().map(|name| key(name)).collect();
+    keys.iter().find_map(|key| present.iter().position(|other| other == key))
 }
 
 /// The column that a user named: as typed, or else the only one that differs just in spelling.
-pub(crate) fn position<'a>(
-    names: impl Iterator<Item = &'a str> + Clone,
-    name: &str,
-) -> Option<usize> {
-    let spelling = |name: &str| -> String {
-        crate::study::label(name)
-            .chars()
-            .filter(|letter| !" _".contains(*letter))
-            .flat_map(char::to_lowercase)
-            .collect()
-    };
-    names.clone().position(|own| own == name).or_else(|| {
+pub(crate) fn position(names: impl IntoIterator<Item: AsRef<str>>, name: &str) -> Option<usize> {
+    let names = Vec::from_iter(names);
+    let spelling = |name: &str| super::label(name).replace([' ', '_'], "").to_lowercase();
+    names.iter().position(|other| other.as_ref() == name).or_else(|| {
         let wanted = spelling(name);
-        let mut alike = names.enumerate().filter(|(_, own)| spelling(own) == wanted);
-        alike.next().filter(|_| alike.next().is_none()).map(|(index, _)| index)
+        let mut alike = (0..names.len()).filter(|&at| spelling(names[at].as_ref()) == wanted);
+        alike.next().filter(|_| alike.next().is_none())
     })
 }
 
@@ -210,4 +202,24 @@ pub(crate) fn marks_header(name: &str) -> bool {
 
 pub(crate) fn names_samples(name: &str) -> bool {
     SAMPLES.contains(&&*key(name))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn annotation_is_told_from_samples_by_its_name() {
+        assert!(
+            ["Length", "gene_start", "Entrez ID", "Gene Symbol"].into_iter().all(is_annotation)
+        );
+        assert!(!["s1", "liver", "lipid", "start2"].into_iter().any(is_annotation));
+    }
+
+    #[test]
+    fn a_column_is_found_as_typed_or_by_its_only_respelling() {
+        let names = ["Cell Type", "dose", "Dose"];
+        let found = ["cell_type", "Dose", "DOSE"].map(|name| position(names, name));
+        assert_eq!(found, [Some(0), Some(2), None]);
+    }
 }

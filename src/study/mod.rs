@@ -51,30 +51,26 @@ impl Counts {
 
     /// How many times Poisson noise each row's estimated counts have: the annotation's `overdispersion`.
     pub fn overdispersions(&self) -> Option<&[f64]> {
-        let is_sound = |all: &&[f64]| all.iter().all(|own| (1.0..f64::INFINITY).contains(own));
+        let is_sound = |all: &&[f64]| all.iter().all(|times| (1.0..f64::INFINITY).contains(times));
         self.annotation.numbers("overdispersion").filter(is_sound)
     }
 
     /// Keeps these rows, which are in rising order, without a second matrix.
     pub fn keep_rows(&mut self, rows: &[usize]) {
-        std::iter::once(&mut self.values)
-            .chain(&mut self.lengths)
-            .for_each(|own| own.keep_rows(rows));
+        self.values.keep_rows(rows);
+        self.lengths.iter_mut().for_each(|lengths| lengths.keep_rows(rows));
         (self.genes, self.annotation) = (self.genes.pick(rows), self.annotation.pick(rows));
     }
 
     /// A copy with these samples only, in this order.
     pub fn select(&self, samples: &[usize]) -> Result<Self> {
+        let select = |matrix: &Matrix| matrix.try_select_columns(samples);
         Ok(Self {
             genes: self.genes.clone(),
             samples: pick(&self.samples, samples),
-            values: self.values.try_select_columns(samples)?,
+            values: select(&self.values)?,
             annotation: self.annotation.clone(),
-            lengths: self
-                .lengths
-                .as_ref()
-                .map(|own| own.try_select_columns(samples))
-                .transpose()?,
+            lengths: self.lengths.as_ref().map(select).transpose()?,
         })
     }
 }

@@ -75,8 +75,8 @@ pub fn without_unit(cells: &[String]) -> (Vec<&str>, Option<&str>) {
     let shared = unit.filter(|unit| {
         unit.starts_with(|first: char| first.is_alphabetic() || "%‰°".contains(first))
             && cells.iter().filter(|cell| !is_missing(cell)).all(|cell| {
-                let (number, own) = split(cell);
-                is_number(number) && singular(own) == singular(unit) || cell == "0"
+                let (number, its_unit) = split(cell);
+                is_number(number) && singular(its_unit) == singular(unit) || cell == "0"
             })
     });
     let bare = cells.iter().map(|cell| if shared.is_some() { split(cell).0 } else { cell });
@@ -88,6 +88,13 @@ pub fn is_missing(cell: &str) -> bool {
     ["", "na", "n/a", "nan", "null", "none", "<na>", "#n/a", "-", "."]
         .iter()
         .any(|mark| cell.eq_ignore_ascii_case(mark))
+}
+
+/// Do these cells only number their rows, from 0 as pandas does or from 1 as R does?
+pub fn are_row_numbers(cells: impl IntoIterator<Item: AsRef<str>>) -> bool {
+    let mut numbers = cells.into_iter().map(|cell| cell.as_ref().parse::<usize>().ok());
+    let Some(Some(first @ 0..2)) = numbers.next() else { return false };
+    numbers.zip(first + 1..).all(|(number, row)| number == Some(row))
 }
 
 #[inline]
@@ -166,6 +173,13 @@ pub fn complaint(cell: &str, decimal: Decimal) -> Message {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn row_numbers_count_up_from_zero_or_one() {
+        for (cells, expected) in [("0 1 2", true), ("1 2", true), ("2 3", false), ("1 3", false)] {
+            assert_eq!(are_row_numbers(cells.split(' ')), expected);
+        }
+    }
 
     #[test]
     fn the_decimal_mark_is_never_guessed() {

@@ -65,10 +65,9 @@ impl Order {
             }
             let mut cells = Vec::new();
             for sheet in sheets {
-                let names = Vec::from_iter(sheet.names());
                 match sheet.column(column) {
-                    Ok(own) => cells.extend(own),
-                    Err(error) if headings::position(names.into_iter(), column).is_none() => {
+                    Ok(column) => cells.extend(column),
+                    Err(error) if headings::position(sheet.names(), column).is_none() => {
                         return Err(error);
                     }
                     // The design refuses empty cells where they matter.
@@ -79,7 +78,7 @@ impl Order {
             let present: HashSet<_> = cells.iter().map(|cell| spelling(cell)).collect();
             // A list that has all the levels may have more, as after some samples were dropped.
             let is_whole = present.is_subset(&named.iter().cloned().collect());
-            if let Some(at) = named.iter().position(|own| !is_whole && !present.contains(own)) {
+            if let Some(at) = named.iter().position(|level| !is_whole && !present.contains(level)) {
                 refuse!(
                     about(ORDER),
                     "{ORDER} names '{}', which is no level of '{column}'; its levels are {}",
@@ -92,7 +91,7 @@ impl Order {
     }
 
     fn of<'a>(orders: &'a [Self], column: &str) -> Option<&'a Self> {
-        headings::position(orders.iter().map(|own| &*own.column), column).map(|at| &orders[at])
+        headings::position(orders.iter().map(|order| &order.column), column).map(|at| &orders[at])
     }
 }
 
@@ -115,7 +114,7 @@ impl Arrangement {
         let is_numbered = kinds.len() == 1 && keys.iter().all(|(_, numbers)| !numbers.is_empty());
         let given = Order::of(orders, column).map(|order| &order.levels[..]);
         let places: HashMap<_, _> =
-            given.into_iter().flatten().map(|own| spelling(own)).zip(0..).collect();
+            given.into_iter().flatten().map(|level| spelling(level)).zip(0..).collect();
         let first = first.filter(|_| !is_numbered).map(spelling);
         let key = |(level, name): (usize, &&str)| {
             let name = spelling(name);

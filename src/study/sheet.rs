@@ -52,9 +52,7 @@ impl Sheet {
         if self.columns.is_empty() {
             misuse!([SAMPLES], "column '{name}' needs a sample sheet; give one with {SAMPLES}");
         }
-        let Some(index) =
-            headings::position(self.columns.iter().map(|(own, _)| own.as_str()), name)
-        else {
+        let Some(index) = headings::position(self.names(), name) else {
             refuse!(
                 "the sample sheet has no column '{name}'; its columns are {}",
                 quoted(self.names())
@@ -158,8 +156,8 @@ impl Sheet {
         }
     }
 
-    /// Makes one sample of the rows that get the same name, and gives each row's new index.
-    pub(crate) fn merge(&self, names: &[String]) -> (Self, Vec<usize>) {
+    /// Makes one sample of the rows that get the same name.
+    pub(crate) fn merge(&self, names: &[String]) -> Self {
         let (firsts, places) = crate::base::group(names);
         let mut merged = Self { samples: pick(names, &firsts), ..self.select(&firsts) };
         for (column, cells) in &self.columns {
@@ -169,7 +167,7 @@ impl Sheet {
                 merged.disputed.push((column.clone(), names[row].clone()));
             }
         }
-        (merged, places)
+        merged
     }
 
     /// Adds a column that no design can use, because the rows of `sample` disagree on it.
@@ -180,8 +178,8 @@ impl Sheet {
 
     /// Adds the columns that only `other` has, whose samples are in the same order.
     pub(crate) fn extend(&mut self, mut other: Self) {
-        other.columns.retain(|(name, _)| !self.names().any(|own| own == name));
-        other.disputed.retain(|(name, _)| !self.names().any(|own| own == name));
+        other.columns.retain(|(name, _)| !self.names().any(|known| known == name));
+        other.disputed.retain(|(name, _)| !self.names().any(|known| known == name));
         self.columns.extend(other.columns);
         self.disputed.extend(other.disputed);
     }

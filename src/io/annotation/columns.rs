@@ -10,7 +10,7 @@ use crate::io::decode::source::Source;
 use crate::io::join::wide::typed;
 use crate::study::genes::{IdIndex, name_column};
 use crate::study::{Counts, headings};
-use crate::{Column, Result, Table, Texts};
+use crate::{Result, Table, Texts};
 
 /// Columns of text that describe genes.
 pub struct Annotation {
@@ -23,10 +23,10 @@ impl Annotation {
     pub fn read(source: &Source, progress: &Progress) -> Result<Self> {
         let path = source.paths().first();
         let name = path.map_or("the annotation".to_owned(), |path| path.display().to_string());
-        Ok(match path.filter(|path| is_gff(path)) {
-            Some(path) => Self { name, table: gff::read(path, progress)?, is_gff: true },
-            None => Self { name, table: read_text_table(source)?, is_gff: false },
-        })
+        let gff = path.filter(|path| is_gff(path));
+        let table =
+            gff.map_or_else(|| read_text_table(source), |path| gff::read(path, progress))?;
+        Ok(Self { name, table, is_gff: gff.is_some() })
     }
 
     /// Adds the columns to the counts, whose rows are of the genes `ids`. Where both have a cell of one name, the annotation's wins.
@@ -35,9 +35,7 @@ impl Annotation {
         let table = self.with_headings(ids);
         let columns: Vec<_> = table.texts().collect();
         if columns.len() < 2 || table.height() == 0 {
-            refuse!(
-                "{name} needs a row for each gene, with its id and its name or other descriptions"
-            );
+            refuse!("{name} needs a row for each gene, with its id and its name or description");
         }
         let all = Vec::from_iter(0..ids.len());
         let may_hold_ids = |&(index, (heading, _)): &(usize, &(&str, _))| {
@@ -58,27 +56,24 @@ impl Annotation {
                 quoted(ids.iter().take(3))
             );
         }
-        let mut others = columns.iter().map(|own| own.0).filter(|&own| own != columns[key].0);
+        let mut others = table.names().filter(|&heading| heading != columns[key].0);
         let plain_name =
             || others.find(|heading| ["name", "gene"].contains(&&*headings::key(heading)));
         let names = name_column(&table).or_else(plain_name);
-        let own = &counts.annotation;
-        let mut joined: Vec<(String, Column)> = own.columns().to_vec();
+        let before = &counts.annotation;
+        let mut joined = before.columns().to_vec();
         for (index, &(heading, cells)) in columns.iter().enumerate() {
             let is_name = Some(heading) == names;
-            if index == key && !is_name
-                || heading.is_empty()
-                || self.is_gff && gff::KEYS.contains(&heading)
-            {
+            let is_key = index == key && !is_name || self.is_gff && gff::KEYS.contains(&heading);
+            if is_key || heading.is_empty() {
                 continue;
             }
-            let old = if is_name { name_column(own).unwrap_or("gene_name") } else { heading };
+            let old = if is_name { name_column(before).unwrap_or("gene_name") } else { heading };
             let cell = |gene: usize| {
                 // `nan` and `na` are genes of the fly.
-                let given = rows[gene]
-                    .map(|row| &cells[row])
-                    .filter(|cell| !["", "NA", "#N/A"].contains(cell));
-                given.or_else(|| Some(&own.text(old)?[gene])).unwrap_or("")
+                let given = rows[gene].map(|row| &cells[row]);
+                let given = given.filter(|cell| !["", "NA", "#N/A"].contains(cell));
+                given.or_else(|| Some(&before.text(old)?[gene])).unwrap_or("")
             };
             let cells = Texts::from_iter((0..ids.len()).map(cell));
             if cells.iter().any(|cell| !cell.is_empty()) {
@@ -88,29 +83,22 @@ impl Annotation {
             }
         }
         let sentence = format!("{name} describes {found} of the {} genes.", ids.len());
-        if 2 * found < ids.len() {
-            notes.warn(sentence)
-        } else {
-            notes.state(sentence)
-        }
+        let report = if 2 * found < ids.len() { &mut notes.warnings } else { &mut notes.facts };
+        report.push(sentence);
         counts.annotation = joined.into_iter().collect();
         Ok(())
     }
 
     /// A table without headings, such as 10x's features, has a gene in their place, and names second.
     fn with_headings(&self, ids: &Texts) -> Table {
-        let first = self.table.texts().next().map_or("", |(heading, _)| heading);
-        if self.is_gff
-            || headings::is_annotation(first)
-            || IdIndex::new(ids).rows(first, true).next().is_none()
-        {
+        let first = self.table.names().next().unwrap_or_default();
+        let is_gene = || IdIndex::new(ids).rows(first, true).next().is_some();
+        if self.is_gff || headings::is_annotation(first) || !is_gene() {
             return self.table.clone();
         }
-        self.table.texts().enumerate().fold(Table::default(), |table, (index, (cell, cells))| {
-            let heading = ["gene_id", "gene_name"]
-                .get(index)
-                .map_or(format!("column_{}", index + 1), |name| name.to_string());
-            table.with(heading, Texts::from_iter([cell].into_iter().chain(cells.iter())))
-        })
+        let numbered = (3..).map(|place| format!("column_{place}"));
+        let names = ["gene_id".into(), "gene_name".into()].into_iter().chain(numbered);
+        let columns = self.table.texts().map(|(top, cells)| [top].into_iter().chain(cells.iter()));
+        names.zip(columns.map(Texts::from_iter)).collect()
     }
 }

@@ -7,7 +7,6 @@ use crate::base::error::refuse;
 use crate::base::group;
 use crate::base::runtime::Progress;
 use crate::io::decode::gff::{self, Feature};
-use crate::io::limits::Gathered;
 use crate::{Result, Table, Texts};
 
 /// The first five only serve to find the genes.
@@ -31,16 +30,7 @@ type Row<'a> = [Cow<'a, str>; HEADINGS.len()];
 
 /// The genes' ids and descriptions, each cell from the first line that has it.
 pub(super) fn read(path: &Path, progress: &Progress) -> Result<Table> {
-    let name = path.display().to_string();
-    let mut lines = Gathered::new(&name, HEADINGS.len());
-    let block = |features: Vec<Feature>| {
-        let rows = rows(&features);
-        Vec::from_iter(
-            (0..HEADINGS.len()).map(|own| Texts::from_iter(rows.iter().map(|row| &row[own]))),
-        )
-    };
-    gff::scan(path, progress, block, |pieces| lines.push(pieces))?;
-    let columns = lines.finish();
+    let columns = gff::columns(path, progress, |features| gff::by_column(&rows(&features)))?;
     let (firsts, genes) = group(columns[0].iter());
     let merged = |cells: &Texts| {
         let mut rows = firsts.clone();
@@ -55,6 +45,7 @@ pub(super) fn read(path: &Path, progress: &Progress) -> Result<Table> {
     let placed = merged(&columns[CHROMOSOME]);
     let placed = Vec::from_iter((0..placed.len()).filter(|&gene| !placed[gene].is_empty()));
     if placed.is_empty() {
+        let name = path.display();
         refuse!("{name} describes no genes: no line has a gene_id, or is a gene with an ID");
     }
     let columns = columns.iter().map(|cells| merged(cells).pick(&placed));
@@ -70,14 +61,19 @@ fn rows<'a>(features: &[Feature<'a>]) -> Vec<Row<'a>> {
         let stands_alone = || (kind == "CDS" || kind.ends_with("RNA")) && get("Parent").is_none();
         let is_gene = kind.ends_with("gene") || get("ID").is_some() && stands_alone();
         // On other lines than a gene's, these describe a transcript or an exon.
-        let own = |key: &str| is_gene.then(|| get(key)).flatten();
-        let id = get("gene_id").or_else(|| own("ID"));
+        let of_gene = |key: &str| is_gene.then(|| get(key)).flatten();
+        let id = get("gene_id").or_else(|| of_gene("ID"));
         let is_placed = id.is_some();
         let Some(id) = id.or_else(|| get("product").and(get("Parent"))) else { continue };
         if is_gene || rows.last().is_none_or(|last| last[0] != id) {
-            let biotype = get("gene_biotype").or(get("gene_type")).or(own("biotype"));
-            let keys =
-                [Some(id.clone()), own("ID"), get("locus_tag"), own("Name"), entrez(feature)];
+            let biotype = get("gene_biotype").or(get("gene_type")).or(of_gene("biotype"));
+            let keys = [
+                Some(id.clone()),
+                of_gene("ID"),
+                get("locus_tag"),
+                of_gene("Name"),
+                entrez(feature),
+            ];
             let others = [None, biotype, None, is_placed.then(|| feature.fields[0].into())];
             let mut cells = keys.into_iter().chain(others).map(Option::unwrap_or_default);
             rows.push(std::array::from_fn(|_| cells.next().unwrap_or_default()));
@@ -92,7 +88,7 @@ fn rows<'a>(features: &[Feature<'a>]) -> Vec<Row<'a>> {
         }
         if row[DESCRIPTION].is_empty() {
             row[DESCRIPTION] =
-                own("description").or(get("product")).or(own("Note")).unwrap_or_default();
+                of_gene("description").or(get("product")).or(of_gene("Note")).unwrap_or_default();
         }
     }
     rows

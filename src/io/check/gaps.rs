@@ -29,23 +29,20 @@ pub fn name_silent(counts: &Counts, notes: &mut Notes) {
     let depths = counts.values.column_sums();
     let is_gap = |row: &[f64]| {
         let samples = || row.iter().zip(&depths);
-        let shares = || samples().filter(|own| *own.0 > 0.0).map(|(reads, depth)| reads / depth);
+        let shares =
+            || samples().filter(|(reads, _)| **reads > 0.0).map(|(reads, all)| reads / all);
         let least = shares().fold(f64::INFINITY, f64::min);
         shares().count() > 1
             && samples().any(|(&reads, depth)| reads == 0.0 && least * depth >= MANY_READS)
     };
-    let ids = Vec::from_iter(
-        counts.genes.iter().zip(counts.values.rows()).filter(|own| is_gap(own.1)).map(|own| own.0),
-    );
+    let rows = counts.genes.iter().zip(counts.values.rows());
+    let ids = Vec::from_iter(rows.filter(|(_, row)| is_gap(row)).map(|(id, _)| id));
     let sentence = format!(
         "{} genes have no reads in any cell of some samples, and many in the others: {}. Unless sex or the like explains \
          that, the samples were merged by an outer join, which fills in zeros; join them on the genes that they share.",
         ids.len(),
         quoted(&ids)
     );
-    match ids.len() {
-        0 => {}
-        1..MANY_GENES => notes.state(sentence),
-        _ => notes.warn(sentence),
-    }
+    let report = if ids.len() < MANY_GENES { &mut notes.facts } else { &mut notes.warnings };
+    report.extend((!ids.is_empty()).then_some(sentence));
 }

@@ -7,8 +7,8 @@ use foldhash::fast::RandomState;
 
 use crate::Result;
 use crate::base::error::{quoted, refuse};
-use crate::base::notes::Notes;
 use crate::base::{group, memory};
+use crate::io::join::reader::Reader;
 use crate::io::join::sums::sum_rows;
 use crate::study::Counts;
 
@@ -38,13 +38,8 @@ fn is_date(id: &str) -> bool {
 }
 
 /// Makes every id stand for one row, or says why it cannot. Rows that `overlap` count the same reads.
-pub fn check(
-    counts: &mut Counts,
-    name: &str,
-    sum_duplicates: bool,
-    overlap: bool,
-    notes: &mut Notes,
-) -> Result<()> {
+pub fn check(counts: &mut Counts, name: &str, overlap: bool, reader: &mut Reader) -> Result<()> {
+    let (notes, sum_duplicates) = (&mut reader.notes, reader.options.sum_duplicates);
     let genes = &counts.genes.clone();
     memory::check_room::<[u64; 4]>(genes.len())?;
     // Most tables have no repeats, and their hashes alone show that sooner.
@@ -54,15 +49,14 @@ pub fn check(
         genes.iter().all(|id| hashes.insert(hasher.hash_one(id)))
     };
     let dates = || Vec::from_iter((0..genes.len()).filter(|&row| is_date(&genes[row])));
-    let (distinct, (dates, any_empty)) =
-        rayon::join(distinct, || (dates(), genes.iter().any(str::is_empty)));
+    let (distinct, dates) = rayon::join(distinct, dates);
     if !dates.is_empty() {
         notes.warn(format!(
             "A spreadsheet seems to have turned gene symbols into dates: {}. They are kept as they are, and never merged.",
             quoted(genes.pick(&dates).iter())
         ));
     }
-    if any_empty {
+    if genes.iter().any(str::is_empty) {
         notes.warn(format!("One row of {name} has an empty gene id, and is kept under that."));
     }
     // `1-Mar` may stand for both MARCH1 and MARC1.
@@ -78,7 +72,7 @@ pub fn check(
         && repeats.iter().all(|&row| values.row(row) == values.row(kept[places[row]]))
         && repeats.iter().any(|&row| reads(row) >= TELLING_READS);
     // Each row has one place on the genome, and many genes have several rows.
-    let placed = ["Start", "End"].iter().all(|own| counts.annotation.numbers(own).is_some());
+    let placed = ["Start", "End"].iter().all(|name| counts.annotation.numbers(name).is_some());
     if placed && !are_copies && 5 * repeated.len() > kept.len() {
         let sentence = format!(
             "{name} has a row for each exon, as of {ids}. A sum of those counts a read twice, or not at all, \

@@ -38,6 +38,7 @@ pub fn check(counts: &Counts, name: &str, scaled: bool, notes: &mut Notes) -> Re
     let sums = &values.sum_rows(values.height(), width, |row| row);
     let could_be_fpkm = || median(sums) < LARGEST_FPKM_TOTAL && values.values().contains(&0.0);
     let largest = || values.values().iter().copied().fold(0.0, f64::max);
+    let is_small = || values.values().iter().all(|&value| value < LARGEST_LOG);
     let near_million =
         |tolerance: f64| sums.iter().all(|sum| (sum / MILLION - 1.0).abs() < tolerance);
     let file = name.rsplit(['/', '\\']).next().unwrap_or(name);
@@ -67,15 +68,13 @@ pub fn check(counts: &Counts, name: &str, scaled: bool, notes: &mut Notes) -> Re
             too_steady(values, width, 3.0..LARGEST_LOG, limit)
         };
         if let Some(length) = read_length(values, width) {
+            let twice = 2 * length;
             refuse!(
                 [ASSUME_COUNTS],
-                "{name} holds base coverage, not counts of reads: weak genes have {length} or {} far more often than 1 or 2. \
-                 Divide each sample by its mean mapped read length and round, or overrule this with {ASSUME_COUNTS}",
-                2 * length
+                "{name} holds base coverage, not counts of reads: weak genes have {length} or {twice} far more often than 1 or 2. \
+                 Divide each sample by its mean mapped read length and round, or overrule this with {ASSUME_COUNTS}"
             );
-        } else if let Some(ratio) =
-            values.values().iter().all(|&value| value < LARGEST_LOG).then(steady).flatten()
-        {
+        } else if let Some(ratio) = is_small().then(steady).flatten() {
             format!(
                 "the largest value is {}, and genes vary only {ratio:.2} times as much as counted reads must, as on a rounded log scale",
                 largest()
@@ -95,7 +94,7 @@ pub fn check(counts: &Counts, name: &str, scaled: bool, notes: &mut Notes) -> Re
         "every sample sums to a million, as TPM and CPM do".into()
     } else if width > 2 && sums.iter().all(|sum| (0.9..=1.0).contains(&(sum / MILLION))) {
         "every sample sums to just under a million, as filtered TPM and CPM do".into()
-    } else if largest() < LARGEST_LOG && values.height() >= ENOUGH {
+    } else if is_small() && values.height() >= ENOUGH {
         format!("the values are fractions and the largest is {:.1}, as on a log scale", largest())
     } else if let Some(unit) = unit(file) {
         format!("the values are fractions and the file is named for {}", unit.to_uppercase())
@@ -133,9 +132,8 @@ pub fn check(counts: &Counts, name: &str, scaled: bool, notes: &mut Notes) -> Re
 /// and two are common too, whereas counts grow rarer from 1 on.
 fn read_length(values: &Matrix, width: usize) -> Option<usize> {
     let mut times = vec![0; 2 * READ_LENGTHS.end() + 2];
-    for &value in
-        values.rows().step_by(values.height().div_ceil(5 * GLIMPSE)).flat_map(|row| &row[..width])
-    {
+    let rows = values.rows().step_by(values.height().div_ceil(5 * GLIMPSE));
+    for &value in rows.flat_map(|row| &row[..width]) {
         times.get_mut(value as usize).into_iter().for_each(|times| *times += 1);
     }
     let stands_out =
@@ -143,12 +141,8 @@ fn read_length(values: &Matrix, width: usize) -> Option<usize> {
     let length = (1..times.len()).max_by_key(|&value| times[value])?;
     // Reads that overlap a gene in part give all the values in between.
     let between = times[1..length].iter().filter(|&&times| times > 0).count() > length / 4;
-    (READ_LENGTHS.contains(&length)
-        && times[0] >= ENOUGH
-        && between
-        && stands_out(length)
-        && stands_out(2 * length))
-    .then_some(length)
+    let is_read = READ_LENGTHS.contains(&length) && stands_out(length) && stands_out(2 * length);
+    (is_read && between && times[0] >= ENOUGH).then_some(length)
 }
 
 /// A sample and its step, if most samples are whole numbers times a factor of their own.
@@ -156,8 +150,8 @@ fn scaled_by_sample(values: &Matrix, width: usize) -> Option<(usize, f64)> {
     let steps: Vec<_> =
         (0..width).filter_map(|sample| Some((sample, step(values.column(sample))?))).collect();
     // Rounding to decimals, and reads shared in halves or thirds, give steps of 1 / n.
-    let is_own = |step: f64| (1.0 / step - (1.0 / step).round()).abs() * step > 1e-6;
-    let &(sample, first) = steps.iter().find(|(_, step)| is_own(*step))?;
+    let is_odd = |step: f64| (1.0 / step - (1.0 / step).round()).abs() * step > 1e-6;
+    let &(sample, first) = steps.iter().find(|(_, step)| is_odd(*step))?;
     let differ = width == 1 || steps.iter().any(|(_, step)| (step / first - 1.0).abs() > 1e-4);
     (2 * steps.len() > width && differ).then_some((sample, first))
 }
@@ -197,9 +191,8 @@ mod tests {
     #[test]
     fn scaled_counts_are_multiples_of_a_step() {
         let step = |value: fn(f64) -> f64| super::step((1..40).map(|n| value(n.into())).collect());
-        assert!(
-            (step(|reads| (reads * 0.7312 * 1e3).round() / 1e3).unwrap() - 0.7312).abs() < 1e-4
-        );
+        let rounded = step(|reads| (reads * 0.7312 * 1e3).round() / 1e3);
+        assert!((rounded.unwrap() - 0.7312).abs() < 1e-4);
         assert_eq!(step(|reads| reads + reads.sqrt().fract()), None);
     }
 }

@@ -37,7 +37,7 @@ mod tests {
             let length = |gene: usize| 300.0 * 1.1f64.powi(gene as i32 % 31);
             let reads = |gene: usize| 2f64.powi(gene as i32 % 17) * length(gene).powf(power);
             let [reads, lengths] = [&reads as &dyn Fn(_) -> _, &length]
-                .map(|own| Matrix::new(1, (0..genes).map(own).collect()));
+                .map(|value| Matrix::new(1, (0..genes).map(value).collect()));
             assert_eq!(ignore_length(&reads, &lengths), are_tags, "{genes} genes, power {power}");
         }
     }

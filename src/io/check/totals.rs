@@ -21,21 +21,22 @@ fn totals(counts: &Counts, tallies: &[usize]) -> Range<usize> {
     let size = |row: usize| values.row(row)[..width].iter().sum::<f64>();
     let genes = || (0..height).filter(|row| tallies.binary_search(row).is_err());
     let (mut row, mut largest, mut all) = (0, 0.0, 0.0);
-    for (own, size) in genes().map(|row| (row, size(row))) {
+    for (gene, size) in genes().map(|row| (row, size(row))) {
         all += size;
         if size > largest {
-            (row, largest) = (own, size);
+            (row, largest) = (gene, size);
         }
     }
-    let (id, own) = (&counts.genes[row], &values.row(row)[..width]);
+    let (id, cells) = (&counts.genes[row], &values.row(row)[..width]);
     let sums = |end: usize, with_tallies: bool| {
         let rows = genes().chain(tallies.iter().copied().filter(|_| with_tallies));
         let rows = rows.filter(|&other| other != row && other < end);
         add_up(width, rows.map(|other| values.row(other)))
     };
     let is_sum = |end: usize| {
-        let near = |(sum, own): (&f64, &f64)| (sum - own).abs() <= (1e-4 * own).max(0.5);
-        [false, true].iter().any(|&with_tallies| sums(end, with_tallies).iter().zip(own).all(near))
+        let near = |(sum, cell): (&f64, &f64)| (sum - cell).abs() <= (1e-4 * cell).max(0.5);
+        let fits = |with_tallies| sums(end, with_tallies).iter().zip(cells).all(near);
+        fits(false) || fits(true)
     };
     // In a few small numbers a sum could be chance, and genes are mostly named alike.
     let (key, neighbour) = (headings::key(id), &counts.genes[usize::from(row == 0 && height > 1)]);
@@ -46,7 +47,7 @@ fn totals(counts: &Counts, tallies: &[usize]) -> Range<usize> {
     // A library's size may include reads of genes that the table leaves out.
     let is_size = ["total", "depth", "size", "reads"].iter().any(|word| key.contains(word));
     let telling = telling && largest * (MOST_CLOSING + 1) as f64 >= all && largest > 0.0;
-    let is_above = || sums(height, false).iter().zip(own).all(|(sum, own)| own >= sum);
+    let is_above = || sums(height, false).iter().zip(cells).all(|(sum, cell)| cell >= sum);
     let last = headings::key(&counts.genes[height - 1]);
     if telling && row > height / 2 && row + MOST_CLOSING >= height && is_sum(row) {
         row..height
@@ -77,4 +78,24 @@ pub fn leave_out(counts: &mut Counts, name: &str, notes: &mut Notes) -> Result<(
     let kept: Vec<_> = (0..=last).filter(|row| dropped.binary_search(row).is_err()).collect();
     counts.keep_rows(&kept);
     Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn totals_are_found_by_their_values() {
+        // Twenty genes with 1 to 20 reads come first.
+        for (ids, reads, left_out) in [
+            (["Summe", "Mittel"], [210.0, 10.0], 20..22),
+            (["g21", "library_size"], [9.0, 500.0], 21..22),
+            (["g21", "Rn45s"], [9.0, 500.0], 22..22),
+            (["g21", "g22"], [9.0, 219.0], 22..22),
+        ] {
+            let genes = (1..=20).map(|gene| format!("g{gene}")).chain(ids.map(String::from));
+            let values = crate::Matrix::new(1, (1..=20).map(f64::from).chain(reads).collect());
+            assert_eq!(totals(&Counts::new(genes.collect(), vec![], values), &[]), left_out);
+        }
+    }
 }

@@ -1,7 +1,9 @@
 //! Opens a file, unpacks and decodes it, and hands its text out in blocks of whole rows.
 
+use std::fmt::Display;
 use std::fs::File;
 use std::io::{self, Cursor, ErrorKind, Read, Seek, SeekFrom};
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::Path;
 
 use chardetng::{EncodingDetector, Iso2022JpDetection, Utf8Detection};
@@ -25,10 +27,7 @@ const BGZIP_END: &[u8] = b"\x1b\0\x03\0\0\0\0\0\0\0\0\0";
 /// Files that people try, by their first bytes, with the remedy.
 const FOREIGN: [(&[u8], &str); 9] = [
     (b"\xd0\xcf\x11\xe0", "an old or encrypted Excel file; save it as .xlsx or .csv"),
-    (
-        HDF5,
-        "an HDF5 file, and is read only as an .h5ad file or as the .h5 file of Cell Ranger or kallisto",
-    ),
+    (HDF5, "an HDF5 file, but no .h5ad file, nor an .h5 file of Cell Ranger or kallisto"),
     (b"BZh91AY", "packed with bzip2; unpack it first"),
     (b"\xfd7zXZ", "packed with xz; unpack it first"),
     (b"\x28\xb5\x2f\xfd", "packed with zstd; unpack it first"),
@@ -56,16 +55,24 @@ pub struct Block {
     pub lines: usize,
 }
 
+impl Block {
+    pub fn lines(&self) -> impl Iterator<Item = &str> {
+        self.text.lines().flat_map(|line| line.split('\r'))
+    }
+}
+
 /// A text that is read a block at a time.
 #[derive(Default)]
 pub struct Blocks {
-    name: String,
+    pub name: String,
     stream: Option<Stream>,
     /// For a regular file, a handle that shares its position with `stream`.
     file: Option<File>,
     rest: Vec<u8>,
     /// The bytes read so far, once unpacked.
     pub bytes: usize,
+    /// The last of those.
+    pub last: Option<u8>,
     /// The line ends handed out so far.
     pub lines: usize,
     /// The encoding, once the text has turned out not to be ASCII.
@@ -80,19 +87,15 @@ pub fn name(path: &Path) -> String {
 pub fn open(path: &Path) -> Result<Content> {
     let name = name(path);
     let fail = |error| unreadable(&name, &error);
-    if path.is_dir() {
+    let (stream, mut file): (Stream, _) = if path.is_dir() {
         refuse!("{name} is a folder; name a file");
-    }
-    if path == Path::new("-") {
-        return unpack(name, Box::new(io::stdin()), None);
-    }
-    let file = File::open(path).map_err(fail)?;
-    let handle = path.is_file().then(|| file.try_clone()).transpose().map_err(fail)?;
-    unpack(name, Box::new(file), handle)
-}
-
-fn unpack(name: String, stream: Stream, mut file: Option<File>) -> Result<Content> {
-    let fail = |error| unreadable(&name, &error);
+    } else if path == Path::new("-") {
+        (Box::new(io::stdin()), None)
+    } else {
+        let file = File::open(path).map_err(fail)?;
+        let handle = path.is_file().then(|| file.try_clone()).transpose().map_err(fail)?;
+        (Box::new(file), handle)
+    };
     let (mut start, mut stream) = peek(stream).map_err(fail)?;
     let packed = start.starts_with(GZIP);
     if packed {
@@ -122,17 +125,13 @@ fn unpack(name: String, stream: Stream, mut file: Option<File>) -> Result<Conten
             return Ok(Content::Text(Blocks { name, stream, file, ..Blocks::default() }));
         }
     };
-    match file {
-        Some(file) if !packed => Ok(content(file)),
-        // These formats are read from the end, which a stream does not allow.
-        _ => {
-            let mut copy = tempfile::tempfile().map_err(fail)?;
-            let size = io::copy(&mut stream.take(limits::DOCUMENT.most as u64 + 1), &mut copy)
-                .map_err(fail)?;
-            limits::DOCUMENT.check(&name, size as usize)?;
-            Ok(content(copy))
-        }
+    if let Some(file) = file.filter(|_| !packed) {
+        return Ok(content(file));
     }
+    // These formats are read from the end, which a stream does not allow.
+    let mut copy = tempfile::tempfile().map_err(fail)?;
+    let size = io::copy(&mut stream.take(limits::DOCUMENT.most as u64 + 1), &mut copy);
+    limits::DOCUMENT.check(&name, size.map_err(fail)? as usize).map(|()| content(copy))
 }
 
 /// The blocks of a file that must be text.
@@ -168,27 +167,40 @@ fn ends_like_bgzip(file: &mut File) -> io::Result<bool> {
     Ok(end == BGZIP_END)
 }
 
-fn unreadable(name: &str, error: &io::Error) -> Error {
-    Error::Input(match error.kind() {
+pub fn unreadable(name: &str, error: &io::Error) -> Error {
+    let fault = match error.kind() {
         ErrorKind::OutOfMemory => return Error::OutOfMemory { bytes: BLOCK },
-        ErrorKind::NotFound => {
-            message!("cannot read {name}: there is no such file; check the path")
-        }
-        ErrorKind::UnexpectedEof => {
-            message!("{name} is truncated: its gzip data end early; copy or download it again")
-        }
-        ErrorKind::InvalidInput | ErrorKind::InvalidData => {
-            message!("{name} is damaged ({error}); copy or download it again")
-        }
-        _ => message!("cannot read {name}: {error}"),
-    })
+        ErrorKind::UnexpectedEof => return damaged(name, "its gzip data end early"),
+        ErrorKind::InvalidInput | ErrorKind::InvalidData => return damaged(name, error),
+        ErrorKind::NotFound => "there is no such file; check the path".to_owned(),
+        _ => error.to_string(),
+    };
+    Error::Input(message!("cannot read {name}: {fault}"))
+}
+
+pub fn damaged(name: &str, fault: impl Display) -> Error {
+    Error::Input(message!("{name} seems truncated or damaged ({fault}); copy or save it again"))
+}
+
+/// Calls a library's parser of a binary format, some of which panic on a damaged file.
+pub fn guarded<T, E: Display>(
+    name: &str,
+    parse: impl FnOnce() -> std::result::Result<T, E>,
+) -> Result<T> {
+    let outcome = catch_unwind(AssertUnwindSafe(parse));
+    outcome.map_err(|_| damaged(name, "its structure is not valid"))?.map_err(|e| damaged(name, e))
 }
 
 impl Blocks {
     /// The share of a regular file that has been read.
-    pub fn share_read(&mut self) -> Option<f64> {
-        let file = self.file.as_mut()?;
+    pub fn share_read(&self) -> Option<f64> {
+        let mut file = self.file.as_ref()?;
         Some(file.stream_position().ok()? as f64 / file.metadata().ok()?.len().max(1) as f64)
+    }
+
+    /// A guess at all its lines, from those that have been read.
+    pub fn likely_lines(&self) -> usize {
+        (self.lines as f64 / self.share_read().unwrap_or(1.0)) as usize
     }
 
     /// The next block, if there is one. Nothing follows an error.
@@ -199,7 +211,7 @@ impl Blocks {
             bytes.reserve(BLOCK);
             let read = stream.by_ref().take(BLOCK as u64).read_to_end(bytes);
             let read = read.map_err(|error| unreadable(&self.name, &error))?;
-            self.bytes += read;
+            (self.bytes, self.last) = (self.bytes + read, bytes.last().copied().or(self.last));
             if memchr(0, &bytes[bytes.len() - read..]).is_some() {
                 refuse!(
                     "{} holds NUL bytes, so it is binary, half written, or UTF-16 with no byte-order mark; save it as UTF-8 text",
@@ -224,10 +236,11 @@ impl Blocks {
 
     /// The bytes up to `end` as text. A file has one encoding, which its first accents show.
     fn decode(&mut self, end: usize) -> Result<String> {
-        let (bytes, ascii) = (&self.rest[..end], Encoding::ascii_valid_up_to(&self.rest[..end]));
-        if self.encoding.is_none() && ascii < end {
+        let bytes = &self.rest[..end];
+        if self.encoding.is_none() && !bytes.is_ascii() {
             let mut detector = EncodingDetector::new(Iso2022JpDetection::Deny);
-            detector.feed(&bytes[..end.min(ascii + GUESSED_FROM)], false);
+            let telling = end.min(Encoding::ascii_valid_up_to(bytes) + GUESSED_FROM);
+            detector.feed(&bytes[..telling], false);
             self.encoding = Some(detector.guess(None, Utf8Detection::Allow));
         }
         let encoding = self.encoding.unwrap_or(encoding_rs::UTF_8);

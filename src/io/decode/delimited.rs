@@ -5,10 +5,11 @@ use std::collections::VecDeque;
 
 use super::bytes::{Block, Blocks, count_lines};
 use super::layout::{self, FIRST_ROWS, Gct, Layout, Row, Top, usual};
-use super::plan::{Chunk, Head, Wanted};
+use super::plan::{Keep, Plan, Wanted};
 use super::records::{Records, cell_ends, clean, unpadded};
-use super::rows::{MOST_MARKED, Parser};
+use super::rows::{Cell, Chunk, MOST_MARKED, Parser};
 use crate::base::error::Message;
+use crate::base::memory;
 use crate::base::notes::Notes;
 use crate::io::limits;
 use crate::io::stream::in_order;
@@ -29,8 +30,8 @@ pub struct Text {
 }
 
 /// Reads as far as the header and the first rows.
-pub fn open(name: String, mut blocks: Blocks, wanted: Wanted) -> Result<(Top, Box<Text>)> {
-    let mut start = String::new();
+pub fn open(mut blocks: Blocks, wanted: Wanted) -> Result<(Top, Box<Text>)> {
+    let (name, mut start) = (blocks.name.clone(), String::new());
     let mut read = |start: &mut String, lines: usize, bytes: usize| {
         while blocks.lines <= lines
             && start.len() < bytes
@@ -49,7 +50,14 @@ pub fn open(name: String, mut blocks: Blocks, wanted: Wanted) -> Result<(Top, Bo
     let start = unpadded(&start, separator).into_owned();
     let line = |at: usize| count_lines(&start.as_bytes()[..at]) + 1;
     let top = layout::find(name, rows(&start, separator), wanted, line)?;
-    Ok((top, Box::new(Text { blocks, start, separator })))
+    let format = Some(match separator {
+        _ if top.layout.gct.is_some() => "a GCT file",
+        b'\t' => "a tab-separated table",
+        b',' => "a comma-separated table",
+        b';' => "a semicolon-separated table",
+        _ => "a space-separated table",
+    });
+    Ok((Top { format, ..top }, Box::new(Text { blocks, start, separator })))
 }
 
 /// The rows of a text that hold something.
@@ -122,51 +130,31 @@ impl Fit {
 }
 
 impl Text {
-    /// What a note calls this kind of file.
-    pub fn format(&self) -> &'static str {
-        match self.separator {
-            b'\t' => "a tab-separated table",
-            b',' => "a comma-separated table",
-            b';' => "a semicolon-separated table",
-            _ => "a space-separated table",
-        }
-    }
-
-    /// A guess from the size of the file, on the high side, which no file can push past the limit.
-    pub fn likely_rows(&mut self, width: usize) -> usize {
-        let guess = 1.2 * self.blocks.lines as f64 / self.blocks.share_read().unwrap_or(1.0);
-        (guess as usize).min(limits::CELLS.most / width).min(limits::ROWS.most)
-    }
-
-    pub fn scan<T: Send>(
-        self,
-        head: Head,
-        layout: &Layout,
-        notes: &mut Notes,
-        map: impl Fn(Chunk) -> T + Sync,
-        mut fold: impl FnMut(T) -> Result<()> + Send,
-    ) -> Result<()> {
-        let (Head { name, header, plan, progress }, Self { mut blocks, mut start, separator }) =
-            (head, self);
-        let parser = Parser::new(head, separator, layout.cells(&plan.numbers).collect())?;
+    /// Gives all numbers, and hands `keep` the text.
+    pub fn read(self, plan: &Plan, layout: &Layout, keep: Keep) -> Result<(Vec<f64>, Notes)> {
+        let (Plan { name, header, progress, .. }, Self { mut blocks, mut start, separator }) =
+            (plan, self);
+        let parser = Parser::new(plan, separator, layout.cells(&plan.numbers).collect())?;
         let text = start.split_off(layout.body_start.min(start.len()));
         let lines_before = count_lines(start.as_bytes());
         let lines = blocks.lines.saturating_sub(lines_before);
-        let mut ahead = VecDeque::from([Block { text, lines_before, lines }]);
-        let (mut steps, mut ends_whole) = (0, true);
+        let (mut ahead, mut steps) = (VecDeque::from([Block { text, lines_before, lines }]), 0);
+        // The guess is on the high side, and may be too much when the counts themselves fit.
+        let rows = blocks.likely_lines().min(limits::CELLS.most / header.len()).min(plan.rows.most);
+        let mut numbers =
+            memory::try_with_capacity(rows * plan.numbers.len() / 5 * 6).unwrap_or_default();
         let check = |blocks: &Blocks| {
             limits::UNPACKED.check(name, blocks.bytes)?;
-            progress.advance(0).and_then(|()| head.check_size(blocks.lines))
+            progress.advance(0).and_then(|()| plan.check_size(blocks.lines))
         };
-        let seems_over = |blocks: &mut Blocks| {
-            let likely = blocks.lines as f64 / blocks.share_read().unwrap_or(1.0);
+        let seems_over = |blocks: &Blocks| {
             blocks.lines * header.len() > CELLS_ON_TRUST
-                && head.check_size(likely as usize).is_err()
+                && plan.check_size(blocks.likely_lines()).is_err()
         };
         progress.stage("Reading", PROGRESS_STEPS);
         let next = || {
             check(&blocks)?;
-            while (ahead.is_empty() || seems_over(&mut blocks))
+            while (ahead.is_empty() || seems_over(&blocks))
                 && let Some(block) = blocks.read()?
             {
                 check(&blocks)?;
@@ -174,65 +162,65 @@ impl Text {
             }
             let done = (blocks.share_read().unwrap_or(0.0) * PROGRESS_STEPS as f64) as usize;
             progress.advance(done.saturating_sub(std::mem::replace(&mut steps, done)))?;
-            let is_whole =
-                |block: &Block| block.text.is_empty() || block.text.ends_with(['\n', '\r']);
-            Ok(ahead.pop_front().inspect(|block| ends_whole = is_whole(block)))
-        };
-        let parse = |block: Block| {
-            let text = &*unpadded(&block.text, separator);
-            // Empty lines must not reserve a row each.
-            let mut taken = parser.start(block.lines.min(text.len() / header.len()) + 1);
-            let is_data = |at: usize| separator != b' ' || !text[at..].starts_with("# ");
-            let place = |fault: Message, at: usize| {
-                let line = block.lines_before + count_lines(&text.as_bytes()[..at]) + 1;
-                Error::Input(fault.after(format!("{name}, line {line}")))
-            };
-            if memchr::memchr(b'"', text.as_bytes()).is_some() {
-                let mut records = Records::new(text, separator);
-                while let Some(at) = records.advance() {
-                    let cells = (0..records.cells.len()).map(|cell| &records.cells[cell]);
-                    if is_data(at) {
-                        parser.take(cells, &mut taken).map_err(|fault| place(fault, at))?;
-                    }
-                }
-            } else {
-                let (ends, mut at) = (cell_ends(text, separator), 0);
-                let ends_row = |&end: &u32| text.as_bytes().get(end as usize) != Some(&separator);
-                for ends in ends.split_inclusive(ends_row) {
-                    let start =
-                        |cell: usize| if cell == 0 { at } else { ends[cell - 1] as usize + 1 };
-                    let cells = (0..ends.len()).map(|cell| &text[start(cell)..ends[cell] as usize]);
-                    if is_data(at) {
-                        parser.take(cells, &mut taken).map_err(|fault| place(fault, at))?;
-                    }
-                    at = start(ends.len());
-                }
-            }
-            let (chunk, marked) = taken.finish();
-            Ok((map(chunk), marked))
+            Ok(ahead.pop_front())
         };
         let mut marked = Vec::new();
-        let outcome = in_order(next, parse, |(mapped, more)| {
-            marked.extend(more.into_iter().take(MOST_MARKED - marked.len()));
-            fold(mapped)
-        });
+        let gather = |mut chunk: Chunk| {
+            memory::try_extend(&mut numbers, &chunk.numbers)?;
+            marked.extend(chunk.marked.drain(..).take(MOST_MARKED - marked.len()));
+            keep(chunk.take_text())
+        };
+        let outcome = in_order(next, |block| parse(&block, separator, plan, &parser), gather);
         // More memory would not help a file that is over a limit.
         drop(ahead);
         while matches!(outcome, Err(Error::OutOfMemory { .. })) && blocks.read()?.is_some() {
             check(&blocks)?;
         }
-        outcome?;
-        parser.confirm(&marked, notes)?;
-        if !ends_whole && !plan.numbers.is_empty() {
+        let mut notes = outcome.and_then(|()| parser.confirm(&marked))?;
+        if !matches!(blocks.last, Some(b'\n' | b'\r')) && !numbers.is_empty() {
             notes.warn(format!(
                 "{name} does not end with a line break; check that its last row is whole."
             ));
         }
-        if let Some(encoding) = blocks.encoding.filter(|&own| own != encoding_rs::UTF_8) {
+        if let Some(encoding) = blocks.encoding.filter(|&found| found != encoding_rs::UTF_8) {
             notes.state(format!("{name} is not UTF-8, and was read as {}.", encoding.name()));
         }
-        Ok(())
+        numbers.shrink_to_fit();
+        Ok((numbers, notes))
     }
+}
+
+fn parse(block: &Block, separator: u8, plan: &Plan, parser: &Parser) -> Result<Chunk> {
+    let text = &*unpadded(&block.text, separator);
+    // Empty lines must not reserve a row each.
+    let mut chunk = Chunk::new(plan, block.lines.min(text.len() / plan.header.len()) + 1);
+    let is_data = |start: usize| separator != b' ' || !text[start..].starts_with("# ");
+    let place = |fault: Message, start: usize| {
+        let line = block.lines_before + count_lines(&text.as_bytes()[..start]) + 1;
+        Error::Input(fault.after(format!("{}, line {line}", plan.name)))
+    };
+    let Some(ends) = cell_ends(text, separator) else {
+        let mut records = Records::new(text, separator);
+        while let Some(start) = records.advance() {
+            let cell = |column: usize| Cell::Text(records.cells.get(column).unwrap_or_default());
+            let length = if is_data(start) { records.cells.len() } else { continue };
+            parser.take(length, cell, &mut chunk).map_err(|fault| place(fault, start))?;
+        }
+        return Ok(chunk);
+    };
+    let mut start = 0;
+    for ends in ends.split_inclusive(|&end| text.as_bytes().get(end as usize) != Some(&separator)) {
+        let start_of = |at: usize| if at == 0 { start } else { ends[at - 1] as usize + 1 };
+        let cell = |column: usize| {
+            let cell = ends.get(column).map_or("", |&end| &text[start_of(column)..end as usize]);
+            Cell::Text(if cell.starts_with('"') { &cell[1..cell.len() - 1] } else { cell })
+        };
+        if is_data(start) {
+            parser.take(ends.len(), cell, &mut chunk).map_err(|fault| place(fault, start))?;
+        }
+        start = start_of(ends.len());
+    }
+    Ok(chunk)
 }
 
 #[cfg(test)]

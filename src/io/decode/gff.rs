@@ -3,12 +3,14 @@
 use std::borrow::Cow;
 use std::path::Path;
 
-use super::bytes::{self, Block, open_text};
-use crate::Result;
+use super::bytes::{Block, open_text};
 use crate::base::error::refuse;
 use crate::base::runtime::Progress;
-use crate::io::limits;
+use crate::io::limits::{self, Gathered};
 use crate::io::stream::in_order;
+use crate::{Result, Texts};
+
+type Map = fn(Vec<Feature>) -> Vec<Texts>;
 
 /// One line: a gene, a transcript, an exon or the like.
 pub struct Feature<'a> {
@@ -22,10 +24,8 @@ impl<'a> Feature<'a> {
         let mut cells = line.splitn(9, '\t');
         let fields = std::array::from_fn(|_| cells.next().unwrap_or_default());
         let placed = fields[3..5].iter().all(|position| position.parse::<u64>().is_ok());
-        Some(Self {
-            fields,
-            attributes: cells.next().filter(|_| placed && !line.starts_with('#'))?,
-        })
+        let attributes = cells.next().filter(|_| placed && !line.starts_with('#'))?;
+        Some(Self { fields, attributes })
     }
 
     /// Each `key "value";` of GTF, where quotes may hold a `;`, or `key=value;` of GFF3.
@@ -47,7 +47,7 @@ impl<'a> Feature<'a> {
     /// The value of an attribute, unless it is absent or empty.
     pub fn attribute(&self, key: &str) -> Option<Cow<'a, str>> {
         self.attributes.contains(key).then_some(())?;
-        let (_, value) = self.attributes().find(|(own, _)| *own == key)?;
+        let (_, value) = self.attributes().find(|(name, _)| *name == key)?;
         Some(value).filter(|value| !value.is_empty())
     }
 }
@@ -65,47 +65,55 @@ fn unescape(value: &str) -> Cow<'_, str> {
     std::iter::once(start.to_owned()).chain(rest.split('%').map(piece)).collect()
 }
 
-fn features(text: &str) -> impl Iterator<Item = Feature<'_>> {
-    text.split_terminator('\n').flat_map(|line| line.split('\r')).filter_map(Feature::parse)
+/// Rows of cells as columns.
+pub fn by_column<const N: usize>(rows: &[[Cow<str>; N]]) -> Vec<Texts> {
+    (0..N).map(|column| rows.iter().map(|row| &row[column]).collect()).collect()
 }
 
 /// Is this a GTF or GFF file, by its name or else by its first lines?
 pub fn is_gff(path: &Path) -> bool {
     let name = path.to_string_lossy().to_lowercase();
     let ending = name.trim_end_matches(".gz").rsplit('.').next().unwrap_or_default();
+    let starts_so = || {
+        let block = open_text(path).ok()?.read().ok()??;
+        let first = Feature::parse(block.lines().find(|line| !line.starts_with('#'))?)?;
+        first.attribute("gene_id").or(first.attribute("ID")).map(drop)
+    };
     // A pipe cannot be read twice.
-    let start = || open_text(path).ok()?.read().ok()?;
     ending.starts_with("gtf")
         || ending.starts_with("gff")
-        || path.is_file()
-            && start().is_some_and(|block| {
-                let mut lines = block.text.lines().filter(|line| !line.starts_with('#'));
-                lines.next().and_then(Feature::parse).is_some_and(|first| {
-                    first.attribute("gene_id").or(first.attribute("ID")).is_some()
-                })
-            })
+        || path.is_file() && starts_so().is_some()
 }
 
-/// Gives `map` the features in blocks, in parallel, and `fold` its results in order.
-pub fn scan<T: Send>(
-    path: &Path,
-    progress: &Progress,
-    map: impl Fn(Vec<Feature>) -> T + Sync,
-    fold: impl FnMut(T) -> Result<()> + Send,
-) -> Result<()> {
-    let (name, mut blocks, mut ends_whole) = (bytes::name(path), open_text(path)?, true);
+/// The columns of text that `map` makes of the features, which it gets in blocks, in parallel.
+pub fn columns(path: &Path, progress: &Progress, map: Map) -> Result<Vec<Texts>> {
+    let mut blocks = open_text(path)?;
+    let name = blocks.name.clone();
+    let mut gathered = Gathered::new(&name, map(Vec::new()).len());
     let next = || {
         progress.advance(0)?;
         limits::LONG_ROWS.check(&name, blocks.lines)?;
         limits::UNPACKED.check(&name, blocks.bytes)?;
-        let is_whole = |block: &Block| block.text.ends_with(['\n', '\r', ';', '"', ' ']);
-        Ok(blocks.read()?.inspect(|block| ends_whole = is_whole(block)))
+        blocks.read()
     };
-    in_order(next, |block: Block| Ok(map(features(&block.text).collect())), fold)?;
-    if !ends_whole {
+    let parse = |block: Block| Ok(map(block.lines().filter_map(Feature::parse).collect()));
+    in_order(next, parse, |pieces| gathered.push(pieces))?;
+    if blocks.last.is_some_and(|last| !b"\n\r;\" ".contains(&last)) {
         refuse!(
             "{name} ends in the middle of a line, so it seems truncated; copy it again, or add a line break if it is whole"
         );
     }
-    Ok(())
+    Ok(gathered.finish())
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn both_dialects_give_their_attributes() {
+        for attributes in [r#"id "x"; note "a;b";"#, "id=x;note=a%3Bb", r#"note "a;b"; id x"#] {
+            let line = format!("1\t.\tgene\t1\t9\t.\t+\t.\t{attributes}");
+            let feature = super::Feature::parse(&line).unwrap();
+            assert_eq!(["id", "note"].map(|key| feature.attribute(key).unwrap()), ["x", "a;b"]);
+        }
+    }
 }

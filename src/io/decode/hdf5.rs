@@ -5,11 +5,12 @@ use std::path::Path;
 
 use hdf5_pure::{
     AttrValue, ChunkCacheConfig, CompoundField, CompoundMember, DType, Dataset, Datatype, File,
-    FileAccessProperties, FormatError, MetadataCacheConfig,
+    FileAccessProperties, MetadataCacheConfig, ReadSeekSource,
 };
 
+use super::bytes::{damaged, unreadable};
 use super::labels::Labels;
-use super::matrix::{CellMatrix, Numbers, damaged};
+use super::matrix::{CellMatrix, Numbers};
 use crate::Result;
 use crate::io::limits;
 
@@ -23,9 +24,8 @@ pub struct Hdf5 {
 impl Hdf5 {
     pub fn open(path: &Path) -> Result<Self> {
         let name = path.display().to_string();
-        let bytes = std::fs::File::open(path)
-            .and_then(|file| Ok(SharedFile { length: file.metadata()?.len(), file }))
-            .map_err(|error| crate::Error::Input(format!("cannot read {name}: {error}").into()))?;
+        let file = std::fs::File::open(path).map_err(|error| unreadable(&name, &error))?;
+        let bytes = ReadSeekSource::new(file).map_err(|error| damaged(&name, error))?;
         // Each chunk is read once, but their index often.
         let access = FileAccessProperties::new()
             .with_metadata_cache(MetadataCacheConfig::new(METADATA_BYTES))
@@ -36,7 +36,7 @@ impl Hdf5 {
     }
 
     fn fail(&self, path: &str) -> impl Fn(hdf5_pure::Error) -> crate::Error {
-        move |error| damaged(&self.name, format!("'{path}' cannot be read: {error}"))
+        move |error| undecodable(&self.name, format!("'{path}': {error}"))
     }
 
     pub fn is_group(&self, path: &str) -> bool {
@@ -51,9 +51,8 @@ impl Hdf5 {
     pub fn members(&self, path: &str) -> Result<Vec<String>> {
         let group = if path.is_empty() { Ok(self.file.root()) } else { self.file.group(path) };
         let Ok(group) = group else { return Ok(Vec::new()) };
-        let [datasets, groups] =
-            [group.datasets(), group.groups()].map(|list| list.map_err(self.fail(path)));
-        let mut names = [datasets?, groups?].concat();
+        let lists = group.datasets().and_then(|datasets| Ok([datasets, group.groups()?]));
+        let mut names = lists.map_err(self.fail(path))?.concat();
         names.sort();
         Ok(names)
     }
@@ -116,9 +115,7 @@ impl Hdf5 {
         let list = self.list(path)?;
         let read = || match list.dtype()? {
             DType::String | DType::VariableLengthString => list.read_string().map(Labels::of_texts),
-            DType::Enum(_) => {
-                Ok(Labels::of_flags(list.read_raw()?.into_iter().map(|flag| flag != 0)))
-            }
+            DType::Enum(_) => list.read_raw().map(Labels::of_flags),
             DType::I64 | DType::U64 => {
                 // Long ids would lose their last digits as floats.
                 let numbers = list.read_i64()?;
@@ -143,8 +140,7 @@ impl Hdf5 {
 
     /// One field of a list of records.
     pub fn field(&self, path: &str, name: &str) -> Result<Labels> {
-        let unreadable =
-            || damaged(&self.name, format!("column '{name}' of '{path}' cannot be read"));
+        let unreadable = || damaged(&self.name, format!("column '{name}' of '{path}'"));
         let field = self.fields(path)?.into_iter().find(|field| field.name == name);
         let CompoundMember { byte_offset, datatype, .. } = field.ok_or_else(unreadable)?;
         let list = self.list(path)?;
@@ -156,13 +152,19 @@ impl Hdf5 {
         let text = |cell| String::from_utf8_lossy(cell).trim_end_matches('\0').to_owned();
         Ok(match &datatype {
             Datatype::String { .. } => Labels::of_texts(cells.map(text).collect()),
-            Datatype::Enumeration { .. } => Labels::of_flags(cells.map(|cell| cell != [0])),
+            Datatype::Enumeration { .. } => {
+                Labels::of_flags(cells.map(|cell| u8::from(cell != [0])).collect())
+            }
             _ => {
                 let numbers = cells.map(|cell| decode(&datatype, cell));
                 Labels::Numbers(numbers.collect::<Option<_>>().ok_or_else(unreadable)?)
             }
         })
     }
+}
+
+fn undecodable(name: &str, fault: impl std::fmt::Display) -> crate::Error {
+    damaged(name, format!("{fault}; of compressions, only gzip and lzf can be read"))
 }
 
 fn decode(datatype: &Datatype, cell: &[u8]) -> Option<f64> {
@@ -196,37 +198,12 @@ impl Numbers for Stored {
         let rank = if self.is_list { 1 } else { 2 };
         let [start, count] = [[lines.start, across.start], [lines.len(), across.len()]]
             .map(|sizes| sizes.map(|size| size as u64));
-        self.dataset
-            .read_f64_region(&start[..rank], &count[..rank])
-            .map_err(|error| damaged(&self.file, error))
+        let values = self.dataset.read_f64_region(&start[..rank], &count[..rank]);
+        values.map_err(|error| undecodable(&self.file, error))
     }
 
     fn positions(&self, lines: Range<usize>) -> Result<Vec<i32>> {
-        self.dataset
-            .read_i32_rows(lines.start as u64, lines.len() as u64)
-            .map_err(|error| damaged(&self.file, error))
-    }
-}
-
-/// A file that threads read at once, each at its own offset.
-struct SharedFile {
-    file: std::fs::File,
-    length: u64,
-}
-
-impl hdf5_pure::Source for SharedFile {
-    fn len(&self) -> u64 {
-        self.length
-    }
-
-    fn read_at(&self, offset: u64, buffer: &mut [u8]) -> std::result::Result<(), FormatError> {
-        #[cfg(unix)]
-        let read = std::os::unix::fs::FileExt::read_exact_at(&self.file, buffer, offset);
-        #[cfg(windows)]
-        let read =
-            std::os::windows::fs::FileExt::seek_read(&self.file, buffer, offset).and_then(|read| {
-                (read == buffer.len()).then_some(()).ok_or(std::io::ErrorKind::UnexpectedEof.into())
-            });
-        read.map_err(|error| FormatError::Source(error.to_string()))
+        let positions = self.dataset.read_i32_rows(lines.start as u64, lines.len() as u64);
+        positions.map_err(|error| undecodable(&self.file, error))
     }
 }

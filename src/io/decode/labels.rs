@@ -26,9 +26,9 @@ impl Labels {
     }
 
     /// Spelt as Python's values are.
-    pub(in crate::io) fn of_flags(flags: impl Iterator<Item = bool>) -> Self {
+    pub(in crate::io) fn of_flags(flags: Vec<u8>) -> Self {
         let levels = vec!["false".into(), "true".into()];
-        Self::Coded { codes: flags.map(i32::from).collect(), levels }
+        Self::Coded { codes: flags.into_iter().map(|flag| i32::from(flag != 0)).collect(), levels }
     }
 
     pub(in crate::io) fn len(&self) -> usize {
@@ -88,5 +88,18 @@ impl Labels {
         }));
         codes.iter_mut().for_each(|code| *code = *tidied.get(*code as usize).unwrap_or(&-1));
         Self::Coded { codes, levels }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn tidy_labels_are_equal_or_missing() {
+        let cells = ["a", " a ", "", "NA", "-2147483648"].map(String::from);
+        let labels = super::Labels::of_texts(cells.into()).tidy(&["NA"]);
+        assert_eq!(
+            [0, 1, 2, 3, 4].map(|row| labels.key(row)),
+            [Some(0), Some(0), None, None, None]
+        );
     }
 }

@@ -74,16 +74,24 @@ impl Layout {
     }
 }
 
-/// All of a table but its rows.
+/// A table whose header has been read.
 #[derive(Default)]
-pub struct Top {
+pub struct Opened<B> {
+    /// What messages call it.
     pub name: String,
     pub header: Vec<String>,
     pub kinds: Vec<Kind>,
     pub notes: Notes,
+    /// Whether the first column is a named index of pandas.
     pub indexed: bool,
-    pub layout: Layout,
+    /// What a note calls this kind of file. A frame is none.
+    pub format: Option<&'static str>,
+    pub(super) layout: Layout,
+    pub(super) body: B,
 }
+
+/// All of a table but its rows.
+pub type Top = Opened<()>;
 
 /// Reads the first rows. `line` gives the number of the line on which a row starts.
 pub fn find(
@@ -109,10 +117,10 @@ pub fn find(
     let mut preview = rows.split_off(1 + if gct.is_some() { 2 } else { header(&rows) });
     let (top, above, mut notes) = (rows.pop().expect("there is a header"), rows, Notes::default());
     if let Some(title) = above.iter().find(|row| !row.remark && gct.is_none()) {
+        let (line, title) = (line(top.start), title.cells.join(" "));
         notes.state(format!(
-            "{name}: the table starts on line {}, below '{:.40}'.",
-            line(top.start),
-            title.cells.join(" ").trim()
+            "{name}: the table starts on line {line}, below '{:.40}'.",
+            title.trim()
         ));
     }
     let mut header = name_columns(&top, &preview, &name, &mut notes);
@@ -133,15 +141,14 @@ pub fn find(
             ));
             kinds = kinds_of(&preview, header.len());
         }
-        match (below.first(), above.last().filter(|row| !row.remark && row.filled().count() > 1)) {
-            (Some(lower), _) => complete(&mut header, &kinds, [None, Some(lower)]),
-            (_, upper @ Some(_)) => complete(&mut header, &kinds, [upper, None]),
-            _ => {}
+        let upper = above.last().filter(|row| !row.remark && row.filled().count() > 1);
+        if !below.is_empty() || upper.is_some() {
+            complete(&mut header, &kinds, [upper.filter(|_| below.is_empty()), below.first()]);
         }
     }
     let body_start = preview.first().map_or(usize::MAX, |row| row.start);
     let layout = Layout { above, preview, header_start: top.start, body_start, gct };
-    Ok(Top { name, header, kinds, notes, indexed: false, layout })
+    Ok(Top { name, header, kinds, notes, layout, ..Top::default() })
 }
 
 /// The width that most cells' rows have.
@@ -202,7 +209,7 @@ fn header(rows: &[Row]) -> usize {
 /// How many of the first rows hold units or groups, where the rows below them hold numbers.
 fn label_rows(body: &[Row], kinds: &[Kind]) -> usize {
     let ids = kinds.iter().position(|&kind| kind != Kind::Empty).unwrap_or(0);
-    let counts = Vec::from_iter((ids + 1..kinds.len()).filter(|&own| kinds[own] == Kind::Number));
+    let counts = Vec::from_iter((ids + 1..kinds.len()).filter(|&at| kinds[at] == Kind::Number));
     let has_count = |row: &Row| counts.iter().any(|&column| is_number(row.cell(column)));
     let Some(first_gene) = body.iter().take(LOOK_AHEAD).position(has_count) else { return 0 };
     // A gene whose counts are missing, or are a spreadsheet's errors, is still a fault.
@@ -246,9 +253,9 @@ fn name_columns(header: &Row, body: &[Row], input: &str, notes: &mut Notes) -> V
     }
     let widths = || body.iter().filter(|row| !row.remark).map(|row| row.cells.len());
     let width = usual(widths());
+    let usual_rows = widths().filter(|&other| other == width).count();
     // One long row is a fault in that row, not a column.
-    if width <= names.len() || 2 * widths().filter(|&own| own == width).count() <= widths().count()
-    {
+    if width <= names.len() || 2 * usual_rows <= widths().count() {
         return names;
     }
     let cells = |column: usize| {
@@ -286,15 +293,12 @@ impl Gct {
         let [version, sizes, ..] = rows else { return None };
         let sizes: Vec<usize> =
             sizes.filled().map(|size| size.parse().ok()).collect::<Option<_>>()?;
-        match (&*version.cells[0], &sizes[..]) {
-            ("#1.2", &[genes, samples]) => {
-                Some(Self { genes, samples, text_columns: 2, sample_rows: 0 })
-            }
-            ("#1.3", &[genes, samples, columns, sample_rows]) => {
-                Some(Self { genes, samples, text_columns: columns.saturating_add(1), sample_rows })
-            }
-            _ => None,
-        }
+        let (genes, samples, descriptions, sample_rows) = match (&*version.cells[0], &sizes[..]) {
+            ("#1.2", &[genes, samples]) => (genes, samples, 1, 0),
+            ("#1.3", &[genes, samples, columns, rows]) => (genes, samples, columns, rows),
+            _ => return None,
+        };
+        Some(Self { genes, samples, text_columns: descriptions.saturating_add(1), sample_rows })
     }
 }
 
@@ -313,10 +317,8 @@ mod tests {
             let row =
                 |(at, line)| Row::new(at, str::split(line, ',').map(Into::into).collect(), line);
             let rows = text.split('|').enumerate().filter_map(row);
-            assert_eq!(
-                find("".into(), rows, Wanted::Counts, |at| at).unwrap().header.join(","),
-                header
-            );
+            let top = find("".into(), rows, Wanted::Counts, |at| at).unwrap();
+            assert_eq!(top.header.join(","), header);
         }
     }
 }

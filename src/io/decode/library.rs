@@ -2,14 +2,13 @@
 
 use std::path::{Path, PathBuf};
 
-use super::bytes::{Block, open_text, read_text};
+use super::bytes::{Block, damaged, open_text, read_text};
 use super::hdf5::Hdf5;
-use super::matrix::{CellMatrix, Guard, Sums, damaged};
+use super::matrix::{CellMatrix, Guard, Sums};
 use crate::base::error::{quoted, refuse};
-use crate::base::runtime::Progress;
 use crate::io::find::folders::file_name;
 use crate::io::stream::in_order;
-use crate::{Result, Table, Texts};
+use crate::{Matrix, Result, Table, Texts};
 
 const FEATURE_COLUMNS: [&str; 3] = ["gene_id", "gene_name", "feature_types"];
 
@@ -102,7 +101,7 @@ impl Library {
         let columns = columns.iter().map(|column| file.texts(&format!("{group}/{column}")));
         let columns: Vec<_> = columns.collect::<Result<_>>()?;
         let shape = match file.codes(&format!("{group}/shape"))?[..] {
-            [genes, cells] if columns.iter().all(|own| own.len() == genes as usize) => {
+            [genes, cells] if columns.iter().all(|ids| ids.len() == genes as usize) => {
                 [cells, genes]
             }
             _ => return Err(damaged(&name, "it does not have one name for each gene")),
@@ -119,68 +118,55 @@ impl Library {
     }
 
     /// Each feature's total in each of `count` sums, given each cell's place among them.
-    pub fn sum(
-        &self,
-        places: &[u32],
-        count: usize,
-        guard: &Guard,
-        progress: &Progress,
-    ) -> Result<Vec<Vec<f64>>> {
+    pub fn sum(&self, places: &[u32], count: usize, guard: &Guard) -> Result<Matrix> {
         let (path, cells_in_rows) = match &self.values {
-            Values::Stored(matrix) => return matrix.sum(places, count, Some(guard), progress),
+            Values::Stored(matrix) => return matrix.sum(places, count, guard),
             Values::Market { path, cells_in_rows } => (path, *cells_in_rows),
         };
-        let (name, genes, mut blocks) = (&self.name, self.genes.height(), open_text(path)?);
+        let (name, genes, cells) = (&self.name, self.genes.height(), self.cells);
+        let mut blocks = open_text(path)?;
         let entries = |block: &Block| {
-            let lines = (block.lines_before + 1..).zip(block.text.lines().map(str::trim_ascii));
-            let entry = |(number, line): (usize, &str)| match three_numbers(line.as_bytes()) {
-                Some((row, column, value)) if cells_in_rows => {
-                    Ok(Entry { gene: column, cell: row, value })
-                }
-                Some((gene, cell, value)) => Ok(Entry { gene, cell, value }),
-                None => Err(damaged(name, format!("line {number} does not hold three numbers"))),
+            let lines = (block.lines_before + 1..).zip(block.lines().map(str::trim_ascii));
+            let entry = |(number, line): (usize, &str)| {
+                let fault = || damaged(name, format!("line {number} does not hold three numbers"));
+                Entry::parse(line.as_bytes(), cells_in_rows).ok_or_else(fault)
             };
             let lines = lines.filter(|(_, line)| !line.is_empty() && !line.starts_with('%'));
             lines.map(entry).collect::<Result<Vec<_>>>()
         };
         let first = blocks.read()?.map(|block| entries(&block)).transpose()?.unwrap_or_default();
-        let (sizes, first) =
-            first.split_first().unwrap_or((&Entry { gene: 0, cell: 0, value: 0.0 }, &[]));
-        if (sizes.gene, sizes.cell) != (genes, self.cells) {
+        let Some((&Entry { gene, cell, value: declared }, first)) = first.split_first() else {
+            return Err(damaged(name, "it does not give its size"));
+        };
+        if (gene, cell) != (genes, cells) {
             refuse!(
-                "{name} is a matrix of {} features and {} cells, but {genes} features and {} barcodes are listed beside it. \
-                 It needs one row for each feature, one column for each barcode, and lists with no header",
-                sizes.gene,
-                sizes.cell,
-                self.cells
+                "{name} is a matrix of {gene} features and {cell} cells, but {genes} features and {cells} barcodes are listed beside it. \
+                 It needs one row for each feature, one column for each barcode, and lists with no header"
             );
         }
         let (sums, mut seen) = (Sums::new(count, genes)?, 0);
         let add = |entries: &[Entry]| {
             let mut values = Vec::from_iter(entries.iter().map(|entry| entry.value));
             guard.pass(&mut values, false)?;
-            let rows =
-                Vec::from_iter(entries.iter().map(|entry| entry.gene.try_into().unwrap_or(0) - 1));
-            let place = |entry: &Entry| places.get(entry.cell.wrapping_sub(1));
-            let mut start = 0;
+            let (mut rest, place) =
+                (&values[..], |entry: &Entry| places.get(entry.cell.wrapping_sub(1)));
             for run in entries.chunk_by(|a, b| place(a) == place(b)) {
-                let part = start..start + run.len();
-                start = part.end;
-                let added = place(&run[0])
-                    .and_then(|&sum| sums.add(sum, &rows[part.clone()], &values[part]));
+                let genes = run.iter().map(|entry| entry.gene.wrapping_sub(1));
+                let values = rest.split_off(..run.len()).unwrap_or_default();
+                let added = place(&run[0]).and_then(|&sum| sums.add(sum, genes, values));
                 added.ok_or_else(|| damaged(name, "a count lies outside its matrix"))?;
             }
-            progress.advance(0).map(|()| entries.len())
+            guard.progress.advance(0).map(|()| entries.len())
         };
         let count = |more| {
             seen += more;
             Ok(())
         };
         in_order(|| blocks.read(), |block| add(&entries(&block)?), count)?;
-        if (seen + add(first)?) as f64 != sizes.value {
+        if (seen + add(first)?) as f64 != declared {
             return Err(damaged(name, "it does not hold as many counts as its header says"));
         }
-        Ok(sums.finish())
+        Matrix::try_from_columns(&sums.finish())
     }
 }
 
@@ -191,15 +177,20 @@ struct Entry {
     value: f64,
 }
 
-fn three_numbers(line: &[u8]) -> Option<(usize, usize, f64)> {
-    let mut fields = line.split(u8::is_ascii_whitespace).filter(|field| !field.is_empty());
-    let whole = |field: &[u8]| {
+impl Entry {
+    fn parse(line: &[u8], cells_in_rows: bool) -> Option<Self> {
+        let mut fields = line.split(u8::is_ascii_whitespace).filter(|field| !field.is_empty());
         let push = |number: usize, &digit: &u8| {
             number.checked_mul(10)?.checked_add(char::from(digit).to_digit(10)? as usize)
         };
-        field.iter().try_fold(0, push)
-    };
-    let (row, column, value) = (whole(fields.next()?)?, whole(fields.next()?)?, fields.next()?);
-    let count = whole(value).map(|count| count as f64);
-    Some((row, column, count.or_else(|| str::from_utf8(value).ok()?.parse().ok())?))
+        let whole = |field: &[u8]| field.iter().try_fold(0, push);
+        let (row, column, value) = (whole(fields.next()?)?, whole(fields.next()?)?, fields.next()?);
+        let (gene, cell) = if cells_in_rows { (column, row) } else { (row, column) };
+        let count = whole(value).map(|count| count as f64);
+        Some(Self {
+            gene,
+            cell,
+            value: count.or_else(|| str::from_utf8(value).ok()?.parse().ok())?,
+        })
+    }
 }

@@ -1,6 +1,5 @@
 //! A matrix of cells and genes, which is only ever read in blocks, and its sums.
 
-use std::fmt::Display;
 use std::ops::Range;
 use std::sync::Mutex;
 
@@ -9,11 +8,12 @@ use arrow_array::types::*;
 use arrow_array::{Array, ArrayRef};
 use rayon::prelude::*;
 
+use super::bytes::damaged;
 use crate::base::error::{Message, message, refuse};
 use crate::base::memory::try_zeros;
 use crate::base::runtime::Progress;
 use crate::io::limits;
-use crate::{Error, Result};
+use crate::{Error, Matrix, Result};
 
 /// Values in a block, so that it stays in the processor's cache.
 const BLOCK: usize = 1 << 15;
@@ -28,12 +28,7 @@ const WHOLE: f64 = (1u64 << 52) as f64;
 /// The place of a cell that is in no sum.
 pub const NOWHERE: u32 = u32::MAX;
 pub const IN_MEMORY: &str = "the AnnData object";
-
-pub fn damaged(name: &str, fault: impl Display) -> Error {
-    Error::Input(message!(
-        "{name} is damaged, or in a form that cannot be read: {fault}. Save it again, and compress it with gzip or lzf if at all"
-    ))
-}
+const NO_NUMBERS: &str = "its matrix holds no plain numbers";
 
 /// Numbers in lines, in a file or in memory. A list has lines of one.
 pub trait Numbers: Send + Sync {
@@ -58,7 +53,6 @@ pub struct CellMatrix {
 }
 
 /// What some of the values are like.
-#[derive(Default)]
 pub struct Glimpse {
     stored: usize,
     positive: usize,
@@ -67,17 +61,16 @@ pub struct Glimpse {
     total: f64,
 }
 
-/// How values differ from raw counts.
-#[derive(Clone, Copy)]
-pub enum Fault {
-    Negative,
-    Fractions,
-}
-
-/// Refuses values that are not counts, given the evidence.
+/// Watches over a sum: it refuses values that are not counts, and tells of progress.
 pub struct Guard<'a> {
+    /// What messages call the matrix.
+    pub name: &'a str,
     pub allow_fractions: bool,
-    pub refusal: &'a (dyn Fn(Fault) -> Error + Sync),
+    /// Whether fractions are rounded, for sums of several cells.
+    pub rounds: bool,
+    /// Says where the counts are instead.
+    pub advice: &'a (dyn Fn() -> Message + Sync),
+    pub progress: &'a Progress,
 }
 
 /// Lines of totals that many threads add to.
@@ -110,33 +103,27 @@ impl CellMatrix {
             refuse!("{name} has {cells} cells and {genes} genes");
         }
         let shape = if by_gene { [genes, cells] } else { [cells, genes] };
-        let misfit = || damaged(name, "the parts of its matrix do not fit together");
         let sparse = match sparse {
-            None if values.shape() == shape => None,
-            Some([starts, positions]) if starts.shape() == [shape[0] + 1, 1] => {
-                let starts = starts.values(0..shape[0] + 1, 0..1)?;
-                let starts: Vec<_> = starts.into_iter().map(|start| start as usize).collect();
-                let holds_all = |list: &dyn Numbers| {
-                    list.shape()[0] >= starts[shape[0]] && list.shape()[1] == 1
-                };
-                if starts[0] != 0
-                    || !starts.is_sorted()
-                    || !holds_all(&*values)
-                    || !holds_all(&*positions)
-                {
-                    return Err(misfit());
-                }
-                Some((starts, positions))
+            Some([starts, positions]) => {
+                let starts = starts.values(0..starts.shape()[0].min(shape[0] + 2), 0..1)?;
+                Some((Vec::from_iter(starts.into_iter().map(|start| start as usize)), positions))
             }
-            _ => return Err(misfit()),
+            None => None,
         };
+        let fits = sparse.as_ref().map_or(values.shape() == shape, |(starts, positions)| {
+            let holds_all = |[length, width]: [usize; 2]| length >= starts[shape[0]] && width == 1;
+            let is_whole = starts.len() == shape[0] + 1 && starts[0] == 0 && starts.is_sorted();
+            is_whole && holds_all(values.shape()) && holds_all(positions.shape())
+        });
+        if !fits {
+            return Err(damaged(name, "the parts of its matrix do not fit together"));
+        }
         Ok(Self { name: name.into(), cells, genes, by_gene, values, sparse })
     }
 
     fn extent(&self) -> [usize; 2] {
-        self.sparse
-            .as_ref()
-            .map_or(self.values.shape(), |(starts, _)| [starts[starts.len() - 1], 1])
+        let stored = self.sparse.as_ref().and_then(|(starts, _)| starts.last());
+        stored.map_or(self.values.shape(), |&stored| [stored, 1])
     }
 
     /// Blocks of whole chunks, so that none is decompressed twice.
@@ -174,18 +161,12 @@ impl CellMatrix {
     }
 
     /// Each gene's total in each of `count` sums, given each cell's place among them.
-    pub(in crate::io) fn sum(
-        &self,
-        places: &[u32],
-        count: usize,
-        guard: Option<&Guard>,
-        progress: &Progress,
-    ) -> Result<Vec<Vec<f64>>> {
+    pub(in crate::io) fn sum(&self, places: &[u32], count: usize, guard: &Guard) -> Result<Matrix> {
         let [lines, width] = if self.by_gene { [self.genes, count] } else { [count, self.genes] };
         let sums = Sums::new(lines, width)?;
         let add = |line: usize, positions: &[i32], values: &[f64]| {
             if !self.by_gene {
-                return sums.add(places[line], positions, values);
+                return sums.add(places[line], positions.iter().map(|&gene| gene as usize), values);
             }
             let mut totals = sums.line(line);
             positions.iter().zip(values).try_for_each(|(&cell, value)| {
@@ -195,11 +176,11 @@ impl CellMatrix {
             })
         };
         let blocks = self.blocks();
-        progress.stage("Summing cells", blocks.len());
+        guard.progress.stage("Summing cells", blocks.len());
         blocks.try_for_each(|[lines, across]| {
             let mut values = self.values.values(lines.clone(), across.clone())?;
             // A few genes may well be all fractions, where their reads were shared out.
-            guard.map(|guard| guard.pass(&mut values, self.by_gene)).transpose()?;
+            guard.pass(&mut values, self.by_gene)?;
             let added = if let Some((starts, positions)) = &self.sparse {
                 let positions = positions.positions(lines.clone())?;
                 let first = starts.partition_point(|&start| start <= lines.start) - 1;
@@ -214,18 +195,15 @@ impl CellMatrix {
                 rows.try_for_each(|(line, values)| add(line, &positions, values))
             };
             added.ok_or_else(|| damaged(&self.name, "a count lies outside its matrix"))?;
-            progress.advance(1)
+            guard.progress.advance(1)
         })?;
         let lines = sums.finish();
-        if !self.by_gene {
-            return Ok(lines);
+        match self.by_gene {
+            true => Matrix::try_from_rows(self.genes, count, |gene, row| {
+                row.copy_from_slice(&lines[gene])
+            }),
+            false => Matrix::try_from_columns(&lines),
         }
-        let column = |place: usize| {
-            let mut totals = try_zeros(self.genes)?;
-            totals.iter_mut().zip(&lines).for_each(|(total, line)| *total = line[place]);
-            Ok(totals)
-        };
-        (0..count).into_par_iter().map(column).collect()
     }
 }
 
@@ -242,58 +220,45 @@ impl Glimpse {
         }
     }
 
-    /// Why these values are not raw counts, if they are not.
-    pub fn fault(&self, allow_fractions: bool) -> Option<Fault> {
-        if self.invalid > 0 {
-            Some(Fault::Negative)
-        } else if !allow_fractions && 2 * self.fractional > self.positive {
-            Some(Fault::Fractions)
-        } else {
-            None
-        }
-    }
-}
-
-impl Fault {
-    /// The refusal of `matrix`, with advice on where the counts are.
-    pub fn refusal(self, matrix: &str, advice: Message) -> Error {
-        let mut message = match self {
-            Self::Negative => {
-                message!("it has negative values, as after scaling. {advice}")
-            }
-            Self::Fractions => message!(
-                [ASSUME_COUNTS],
-                "it has fractions, as after normalising or taking logarithms. {advice}. For estimated or corrected counts, give {ASSUME_COUNTS}"
-            ),
-        };
-        message.options.splice(0..0, advice.options);
-        Error::Input(message.after(format!("{matrix} does not hold raw counts: ")))
+    pub fn are_counts(&self, allow_fractions: bool) -> bool {
+        self.invalid == 0 && (allow_fractions || 2 * self.fractional <= self.positive)
     }
 }
 
 impl Guard<'_> {
+    pub fn check(&self, glimpse: &Glimpse, allow_fractions: bool) -> Result<()> {
+        if glimpse.are_counts(allow_fractions || self.allow_fractions) {
+            return Ok(());
+        }
+        let (name, advice) = (self.name, (self.advice)());
+        let mut message = match glimpse.invalid {
+            0 => message!(
+                [ASSUME_COUNTS],
+                "it has fractions, as after normalising or taking logarithms. {advice}. For estimated or corrected counts, give {ASSUME_COUNTS}"
+            ),
+            _ => message!("it has negative values, as after scaling. {advice}"),
+        };
+        message.options.splice(0..0, advice.options);
+        Err(Error::Input(message.after(format!("{name} does not hold raw counts: "))))
+    }
+
     /// Checks a block, and readies it for exact sums. Merged studies may be normalised in part.
     pub fn pass(&self, values: &mut [f64], allow_fractions: bool) -> Result<()> {
         let is_count =
             |value: f64| (0.0..WHOLE).contains(&value) & (value + WHOLE - WHOLE == value);
-        if values.iter().fold(true, |all, &value| all & is_count(value)) {
-            return Ok(());
+        if !values.iter().fold(true, |all, &value| all & is_count(value)) {
+            self.check(&Glimpse::of(values), allow_fractions)?;
+            let rounded = values.iter_mut().filter(|_| self.rounds);
+            rounded.for_each(|value| *value = (*value * GRID).round() / GRID);
         }
-        if let Some(fault) = Glimpse::of(values).fault(allow_fractions || self.allow_fractions) {
-            return Err((self.refusal)(fault));
-        }
-        values.iter_mut().for_each(|value| *value = (*value * GRID).round() / GRID);
         Ok(())
     }
 }
 
 impl Sums {
     pub fn new(lines: usize, width: usize) -> Result<Self> {
-        (0..lines)
-            .into_par_iter()
-            .map(|_| try_zeros(width).map(Mutex::new))
-            .collect::<Result<_>>()
-            .map(Self)
+        let lines = (0..lines).into_par_iter().map(|_| try_zeros(width).map(Mutex::new));
+        lines.collect::<Result<_>>().map(Self)
     }
 
     fn line(&self, line: usize) -> std::sync::MutexGuard<'_, Vec<f64>> {
@@ -301,12 +266,12 @@ impl Sums {
     }
 
     /// Adds values at these positions of a line. `None` if one lies outside it.
-    pub fn add(&self, line: u32, positions: &[i32], values: &[f64]) -> Option<()> {
+    pub fn add(&self, line: u32, at: impl Iterator<Item = usize>, values: &[f64]) -> Option<()> {
         if line != NOWHERE {
             let mut totals = self.line(line as usize);
             let totals = &mut totals[..];
-            for (&position, value) in positions.iter().zip(values) {
-                *totals.get_mut(position as usize)? += value;
+            for (position, value) in at.zip(values) {
+                *totals.get_mut(position)? += value;
             }
         }
         Some(())
@@ -323,20 +288,21 @@ struct InMemory {
     width: usize,
 }
 
-/// A range of an array of any numbers, as numbers of one kind.
+/// These rows of an array of plain integers or floats, as numbers of one kind.
 macro_rules! convert {
-    ($array:expr, $range:expr, $to:ty) => {
-        convert!($array, $range, $to, Float32Type Float64Type Int8Type Int16Type Int32Type Int64Type
-            UInt8Type UInt16Type UInt32Type UInt64Type)
+    ($array:expr, $rows:expr, $to:ty) => {
+        convert!($array, $rows, $to, Float64Type Int64Type Float32Type Int32Type UInt32Type
+            UInt64Type Int16Type UInt16Type Int8Type UInt8Type)
     };
-    ($array:expr, $range:expr, $to:ty, $($from:ty)*) => {{
-        $(if let Some(numbers) = $array.as_primitive_opt::<$from>() {
+    ($array:expr, $rows:expr, $to:ty, $($from:ty)*) => {
+        None$(.or_else(|| {
+            let numbers = $array.as_primitive_opt::<$from>()?.values()[$rows.clone()].iter();
             #[allow(clippy::unnecessary_cast, reason = "one of the kinds is the one asked for")]
-            return Ok(numbers.values()[$range].iter().map(|&number| number as $to).collect());
-        })*
-        Err(damaged(IN_MEMORY, format!("its matrix holds {}", $array.data_type())))
-    }};
+            Some(Vec::from_iter(numbers.map(|&number| number as $to)))
+        }))*
+    };
 }
+pub(super) use convert;
 
 impl Numbers for InMemory {
     fn shape(&self) -> [usize; 2] {
@@ -348,10 +314,11 @@ impl Numbers for InMemory {
     }
 
     fn values(&self, lines: Range<usize>, _: Range<usize>) -> Result<Vec<f64>> {
-        convert!(self.array, lines.start * self.width..lines.end * self.width, f64)
+        let cells = lines.start * self.width..lines.end * self.width;
+        convert!(self.array, cells, f64).ok_or_else(|| damaged(IN_MEMORY, NO_NUMBERS))
     }
 
     fn positions(&self, lines: Range<usize>) -> Result<Vec<i32>> {
-        convert!(self.array, lines, i32)
+        convert!(self.array, lines, i32).ok_or_else(|| damaged(IN_MEMORY, NO_NUMBERS))
     }
 }

@@ -9,6 +9,8 @@ use arrow_cast::cast;
 use arrow_schema::{DataType, Schema};
 use serde::Deserialize;
 
+use super::source::Batches;
+
 /// Row numbers this many times the number of rows are more likely gene ids than a filter's remains.
 const FILTERED: usize = 100;
 
@@ -21,29 +23,47 @@ struct Metadata {
 #[serde(untagged)]
 enum Level {
     Stored(String),
-    Range { name: Option<String>, start: i64, step: i64 },
+    Range(Range),
 }
 
-/// How to put the index first.
-pub struct Index {
-    range: Option<(String, i64, i64)>,
+#[derive(Deserialize)]
+struct Range {
+    name: Option<String>,
+    start: i64,
+    step: i64,
+}
+
+/// The rows with their index first if pandas wrote them, and whether that has a name, and so was
+/// meant as the ids.
+pub fn index_first(schema: &Schema, batches: Batches, height: usize) -> (Batches, bool) {
+    let (mut batches, mut rows) = (batches.peekable(), 0);
+    let first = batches.peek().and_then(|batch| batch.as_ref().ok());
+    let Some(index) = first.and_then(|first| Index::find(schema, first, height)) else {
+        return (Box::new(batches), false);
+    };
+    let named = index.named;
+    let arrange = move |batch: crate::Result<RecordBatch>| {
+        Ok(index.arrange(&batch?, rows)).inspect(|batch| rows += batch.num_rows())
+    };
+    (Box::new(batches.map(arrange)), named)
+}
+
+struct Index {
+    range: Option<Range>,
     /// The stored columns in their new order, with their names.
     columns: Vec<(String, usize)>,
-    /// Whether the index has a name, and so was meant as the ids.
-    pub named: bool,
+    named: bool,
 }
 
 impl Index {
-    /// The index, if pandas wrote this table. One that only numbers the rows is left out.
-    pub fn find(schema: &Schema, first: &RecordBatch, height: usize) -> Option<Self> {
+    /// One that only numbers the rows is left out.
+    fn find(schema: &Schema, first: &RecordBatch, height: usize) -> Option<Self> {
         let metadata: Metadata = serde_json::from_str(schema.metadata().get("pandas")?).ok()?;
         let (mut range, mut levels) = (None, Vec::new());
         for level in metadata.index_columns {
             match level {
                 Level::Stored(name) => levels.push(schema.index_of(&name).ok()?),
-                Level::Range { name, start, step } => {
-                    range = Some((name.unwrap_or_default(), start, step))
-                }
+                Level::Range(numbers) => range = Some(numbers),
             }
         }
         let others = (0..schema.fields().len()).filter(|column| !levels.contains(column));
@@ -61,11 +81,8 @@ impl Index {
         {
             let ids = cast(ids, &DataType::Int64).ok()?;
             let largest = *ids.as_primitive::<Int64Type>().values().iter().max()? as usize;
-            let rows = if next.data_type().is_numeric() {
-                height
-            } else {
-                height.saturating_mul(FILTERED)
-            };
+            let rows =
+                height.saturating_mul(if next.data_type().is_numeric() { 1 } else { FILTERED });
             if largest < rows && index.range.take().is_none() {
                 index.columns.remove(0);
             }
@@ -73,15 +90,14 @@ impl Index {
         Some(index)
     }
 
-    /// A batch with the index first.
-    pub fn arrange(&self, batch: &RecordBatch, rows_before: usize) -> RecordBatch {
-        let range = self.range.iter().map(|(name, start, step)| {
+    fn arrange(&self, batch: &RecordBatch, rows_before: usize) -> RecordBatch {
+        let range = self.range.iter().map(|Range { name, start, step }| {
             let rows = rows_before..rows_before + batch.num_rows();
             let ids = rows.map(|row| start.wrapping_add(step.wrapping_mul(row as i64)));
-            (name, Arc::new(Int64Array::from_iter_values(ids)) as ArrayRef)
+            (name.as_deref().unwrap_or(""), Arc::new(Int64Array::from_iter_values(ids)) as ArrayRef)
         });
         let stored =
-            self.columns.iter().map(|(name, column)| (name, batch.column(*column).clone()));
+            self.columns.iter().map(|(name, column)| (&**name, batch.column(*column).clone()));
         RecordBatch::try_from_iter(range.chain(stored)).expect("the columns are of one height")
     }
 }

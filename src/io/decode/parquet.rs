@@ -9,14 +9,13 @@ use arrow_array::{ArrayRef, Decimal128Array, RecordBatch};
 use bytes::Bytes;
 use parquet::arrow::ProjectionMask;
 use parquet::arrow::arrow_reader::{
-    ArrowReaderMetadata, ArrowReaderOptions, ParquetRecordBatchReader,
-    ParquetRecordBatchReaderBuilder,
+    ArrowReaderMetadata, ArrowReaderOptions, ParquetRecordBatchReaderBuilder,
 };
 use rayon::prelude::*;
 
+use super::bytes::{damaged, guarded};
 use super::frame::{self, Rows};
 use super::layout::Top;
-use super::plan::guarded;
 use crate::Result;
 use crate::base::memory;
 use crate::io::limits;
@@ -53,29 +52,25 @@ pub fn open(name: String, mut file: File) -> Result<(Top, Rows)> {
         })
     };
     let mut readers: Vec<_> = (0..width).step_by(band).map(reader).collect::<Result<_>>()?;
-    let own_name = name.clone();
-    let names: Vec<_> = schema.fields().iter().map(|field| field.name().clone()).collect();
+    let (place, fields) = (name.clone(), schema.fields().clone());
     let mut next = move || {
-        let read = |reader: &mut ParquetRecordBatchReader| {
-            guarded(&own_name, || reader.next().transpose())
-        };
         // The batch, and the pages that it is decoded from.
         memory::check_room::<[f64; 2]>(rows.min(height) * width)?;
-        let bands: Vec<_> = readers.par_iter_mut().map(read).collect::<Result<_>>()?;
+        let bands = readers.par_iter_mut().map(|band| guarded(&place, || band.next().transpose()));
+        let bands: Vec<_> = bands.collect::<Result<_>>()?;
         let columns = bands.iter().flatten().flat_map(RecordBatch::columns);
         let columns = columns
             .map(|column| wide_integers(column).filter(|_| untyped).unwrap_or(column.clone()));
-        let columns: Vec<_> = names.iter().zip(columns).collect();
-        let join = || {
-            guarded(&own_name, || match columns.len() == names.len() {
-                true => RecordBatch::try_from_iter(columns).map_err(|error| error.to_string()),
-                false => Err("its columns differ in length".into()),
-            })
-        };
-        bands.iter().any(Option::is_some).then(join).transpose()
+        let columns = fields.iter().map(|field| field.name()).zip(columns);
+        match bands.iter().flatten().count() {
+            0 => Ok(None),
+            given if given < bands.len() => Err(damaged(&place, "its columns differ in length")),
+            _ => guarded(&place, || RecordBatch::try_from_iter(columns)).map(Some),
+        }
     };
-    let batches = std::iter::from_fn(move || next().transpose());
-    frame::input(name, schema, Box::new(batches), height, true)
+    let batches = Box::new(std::iter::from_fn(move || next().transpose()));
+    let (top, rows) = frame::stream(name, schema, batches, height)?;
+    Ok((Top { format: Some("a Parquet file"), ..top }, rows))
 }
 
 /// The numbers in a column of 16 bytes each, least first.

@@ -4,7 +4,10 @@ use std::borrow::Cow;
 use std::io::{Cursor, SeekFrom};
 
 use csv::{Position, Reader, ReaderBuilder, StringRecord};
-use memchr::{memchr2, memmem};
+use fearless_simd::u8x64;
+use memchr::{memchr_iter, memchr2, memmem};
+
+use crate::math::lanes::*;
 
 const LINE_ENDS: [char; 2] = ['\n', '\r'];
 /// CSV doubles a quote within a cell, but R's `write.table` writes this.
@@ -59,20 +62,42 @@ impl<'a> Records<'a> {
     pub fn is_well_quoted(&self, start: usize) -> bool {
         let row = &self.text[start..self.reader.position().byte() as usize];
         let mut special = self.cells.iter().filter(|cell| cell.contains(['"', '\n', '\r']));
-        special.all(|cell| row.contains(&format!("\"{}\"", cell.replace('"', "\"\""))))
+        let spelt = |cell: &str| format!("\"{}\"", cell.replace('"', "\"\""));
+        !row.contains('"') || special.all(|cell| row.contains(&spelt(cell)))
     }
 }
 
-/// Where each cell of a text without quotes ends. Finding them takes no branch that depends on the text.
-pub fn cell_ends(text: &str, separator: u8) -> Vec<u32> {
-    let (mut ends, mut count) = (vec![0; text.len() + 1], 0);
-    for (at, byte) in text.bytes().enumerate() {
-        ends[count] = at as u32;
-        count += usize::from((byte == separator) | (byte == b'\n') | (byte == b'\r'));
+/// Where each cell ends, if the text can be cut at every separator: its quotes, if any, stand around
+/// whole cells that would need none.
+pub fn cell_ends(text: &str, separator: u8) -> Option<Vec<u32>> {
+    let (bytes, mut quotes) = (text.as_bytes(), memchr_iter(b'"', text.as_bytes()));
+    let is_bound = |byte: &u8| [separator, b'\n', b'\r'].contains(byte);
+    while let Some(open) = quotes.next() {
+        let close = quotes.next()?;
+        let outside = [bytes[..open].last(), bytes.get(close + 1)];
+        let is_plain = !bytes[open..close].iter().any(is_bound) && bytes[close - 1] != b'\\';
+        (is_plain && outside.into_iter().flatten().all(is_bound)).then_some(())?;
     }
-    ends[count] = text.len() as u32;
-    ends.truncate(count + 1);
-    ends
+    Some(vectorized!(simd => bounds(simd, bytes, separator)))
+}
+
+/// The places of all separators and line ends, and the end of the text.
+#[simd]
+fn bounds<S: Simd>(simd: S, bytes: &[u8], separator: u8) -> Vec<u32> {
+    let ((whole, rest), mut last) = (bytes.as_chunks(), [0; 64]);
+    last[..rest.len()].copy_from_slice(rest);
+    last[rest.len()] = b'\n';
+    let mut places = Vec::with_capacity(bytes.len() / 2);
+    for (&piece, start) in whole.iter().chain([&last]).zip((0..).step_by(64)) {
+        let piece = u8x64::load_array(simd, piece);
+        let found = piece.simd_eq(separator) | piece.simd_eq(b'\n') | piece.simd_eq(b'\r');
+        let mut bits = found.to_bitmask();
+        while bits != 0 {
+            places.push(start + bits.trailing_zeros());
+            bits &= bits - 1;
+        }
+    }
+    places
 }
 
 /// A text without the spaces that align its columns, or that would hide an opening quote.
@@ -123,5 +148,16 @@ pub fn trim(cell: &str) -> &str {
         _ => cell.trim_matches(|letter: char| {
             letter.is_whitespace() || matches!(letter, '\u{feff}' | '\u{200b}')
         }),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn only_quotes_that_hide_nothing_allow_the_plain_cut() {
+        assert_eq!(super::cell_ends("\"a\",1\r\n\"\",2", b','), Some(vec![3, 5, 6, 9, 11]));
+        for text in ["\"a,b\",1", "\"a\nb\",1", "\"a\"\"b\",1", "5\" a\",1", "\"a\\\",1", "\"a,1"] {
+            assert_eq!(super::cell_ends(text, b','), None, "{text}");
+        }
     }
 }

@@ -5,7 +5,8 @@ use std::borrow::Cow;
 
 use arrow_array::builder::StringViewBuilder;
 
-use super::plan::{Chunk, Head, Plan};
+use super::frame::spell;
+use super::plan::Plan;
 use super::records::clean;
 use crate::base::error::{Message, message, refuse};
 use crate::base::notes::Notes;
@@ -15,44 +16,32 @@ use crate::{Result, Texts};
 
 /// This many cells with a point or a comma are enough to judge the decimal mark by.
 pub const MOST_MARKED: usize = 2000;
+/// Room for a typical id.
+const CELL_BYTES: usize = 24;
 
 /// A fault is a complaint that follows the row's number.
 type Taking<T> = std::result::Result<T, Message>;
 
-/// A cell of a text or of a worksheet.
-pub trait Cell: Copy {
-    /// Whether a row may leave out its last cells. In a text of counts, those were lost.
-    const RAGGED: bool;
-    /// The count, if that takes no knowledge of the decimal mark.
-    fn plain_count(&self) -> Option<f64>;
-    fn text(&self) -> Cow<'_, str>;
-}
-
-impl Cell for &str {
-    const RAGGED: bool = false;
-
-    #[inline]
-    fn plain_count(&self) -> Option<f64> {
-        self.parse::<u32>().ok().map(f64::from)
-    }
-
-    #[inline]
-    fn text(&self) -> Cow<'_, str> {
-        clean(self).into()
-    }
-}
-
+/// Only the cells of a worksheet know that they are numbers.
 #[derive(Clone, Copy)]
-enum Role {
-    Number(usize),
-    Text(usize),
-    Skip,
+pub enum Cell<T> {
+    Number(f64),
+    Text(T),
+}
+
+impl<'a> Cell<&'a str> {
+    #[inline]
+    pub fn text(self) -> Cow<'a, str> {
+        match self {
+            Self::Number(number) => spell(number).into(),
+            Self::Text(text) => clean(text).into(),
+        }
+    }
 }
 
 /// What parsing the rows of one table needs.
 pub struct Parser<'a> {
-    head: Head<'a>,
-    roles: Vec<Role>,
+    plan: &'a Plan<'a>,
     separator: u8,
     /// The first counts that were written as text.
     first: Vec<&'a str>,
@@ -61,117 +50,87 @@ pub struct Parser<'a> {
     in_doubt: bool,
 }
 
-/// The rows that have been taken for one chunk.
-pub struct Taken {
-    rows: usize,
+/// Consecutive rows: a list for each column of text, and the numbers row after row.
+pub struct Chunk {
     text: Vec<StringViewBuilder>,
-    numbers: Vec<f64>,
-    marked: Vec<String>,
+    pub numbers: Vec<f64>,
+    /// While the decimal mark is in doubt, the first counts that have a mark.
+    pub marked: Vec<String>,
 }
 
-impl Taken {
-    /// The rows, and while the decimal mark is in doubt, the first counts that have a mark.
-    pub fn finish(mut self) -> (Chunk, Vec<String>) {
-        let text = self.text.iter_mut().map(|column| Texts::new(column.finish())).collect();
-        (Chunk { rows: self.rows, text, numbers: self.numbers }, self.marked)
+impl Chunk {
+    /// Room for about this many rows.
+    pub fn new(plan: &Plan, rows: usize) -> Self {
+        let block = (rows.max(1) * CELL_BYTES) as u32;
+        let column = |_| StringViewBuilder::with_capacity(rows).with_fixed_block_size(block);
+        let numbers = Vec::with_capacity(rows * plan.numbers.len());
+        Self { text: plan.text.iter().map(column).collect(), numbers, marked: Vec::new() }
+    }
+
+    pub fn take_text(&mut self) -> Vec<Texts> {
+        self.text.iter_mut().map(|column| Texts::new(column.finish())).collect()
     }
 }
 
 fn judge<'a>(name: &str, cells: impl Iterator<Item = &'a str>, separator: u8) -> Result<Decimal> {
-    match convention(cells, separator) {
-        Ok(decimal) => Ok(decimal),
-        Err(cell) => refuse!(
+    convention(cells, separator).or_else(|cell| {
+        refuse!(
             [DECIMAL],
             "{name}: '{cell}' could have a decimal mark or a thousands separator; \
              name the decimal mark with {DECIMAL} point or {DECIMAL} comma"
-        ),
-    }
+        )
+    })
 }
 
 impl<'a> Parser<'a> {
-    pub fn new(head: Head<'a>, separator: u8, first: Vec<&'a str>) -> Result<Self> {
-        let Plan { text, numbers, decimal, .. } = head.plan;
-        let mut roles = vec![Role::Skip; head.header.len()];
-        text.iter().enumerate().for_each(|(slot, &column)| roles[column] = Role::Text(slot));
-        numbers.iter().enumerate().for_each(|(slot, &column)| roles[column] = Role::Number(slot));
-        let in_doubt = decimal.is_none() && !first.iter().any(|cell| shows_convention(cell));
-        let decimal =
-            decimal.map_or_else(|| judge(head.name, first.iter().copied(), separator), Ok)?;
-        Ok(Self { head, roles, separator, first, decimal, in_doubt })
+    pub fn new(plan: &'a Plan, separator: u8, first: Vec<&'a str>) -> Result<Self> {
+        let in_doubt = plan.decimal.is_none() && !first.iter().any(|cell| shows_convention(cell));
+        let judged = || judge(&plan.name, first.iter().copied(), separator);
+        Ok(Self {
+            decimal: plan.decimal.map_or_else(judged, Ok)?,
+            plan,
+            separator,
+            first,
+            in_doubt,
+        })
     }
 
-    /// Room for about this many rows.
-    pub fn start(&self, rows: usize) -> Taken {
-        /// Room for a typical id.
-        const CELL_BYTES: usize = 24;
-        let column = |_| {
-            let block = (rows.max(1) * CELL_BYTES) as u32;
-            StringViewBuilder::with_capacity(rows).with_fixed_block_size(block)
-        };
-        let (text, numbers) = (&self.head.plan.text, &self.head.plan.numbers);
-        let (text, numbers) =
-            (text.iter().map(column).collect(), Vec::with_capacity(rows * numbers.len()));
-        Taken { rows: 0, text, numbers, marked: Vec::new() }
-    }
-
-    /// Takes a row, unless it is empty or a comment.
+    /// Takes a row of `length` cells, unless it is empty or a comment. Past those, `cell` gives empty
+    /// ones.
     #[inline]
-    pub fn take<C: Cell>(
+    pub fn take<'c>(
         &self,
-        cells: impl ExactSizeIterator<Item = C> + Clone,
-        taken: &mut Taken,
+        length: usize,
+        cell: impl Fn(usize) -> Cell<&'c str>,
+        chunk: &mut Chunk,
     ) -> Taking<()> {
-        let holds = |cell: C| !cell.text().is_empty();
-        let Some(first) = cells.clone().next() else { return Ok(()) };
-        let (id, width) = (first.text(), self.roles.len());
-        if (id.is_empty() || id.starts_with('#')) && !cells.clone().skip(1).any(holds) {
+        let Plan { header, text, numbers, .. } = self.plan;
+        let holds = |column: usize| !cell(column).text().is_empty();
+        let (id, width) = (cell(0).text(), header.len());
+        if (id.is_empty() || id.starts_with('#')) && !(1..length).any(holds) {
             return Ok(());
         }
         let misshapen = |found: usize, remedy: &str| {
             Err(message!(" ('{id:.40}'): expected {width} cells but found {found}; {remedy}"))
         };
-        if cells.len() > width
-            && let Some((last, _)) =
-                cells.clone().enumerate().skip(width).filter(|own| holds(own.1)).last()
-        {
+        if let Some(last) = (width..length).rfind(|&column| holds(column)) {
             let remedy = "quote any cell that holds the separator, and name every column";
             return misshapen(last + 1, remedy);
-        }
-        let (before, counts) = (taken.numbers.len(), self.head.plan.numbers.len());
-        if cells.len() < width && counts > 0 && !C::RAGGED {
+        } else if length < width && !numbers.is_empty() {
             let remedy = "the file may be truncated; otherwise complete or remove that line";
-            return misshapen(cells.len(), remedy);
+            return misshapen(length, remedy);
         }
-        taken.numbers.resize(before + counts, 0.0);
-        let given = cells.len();
-        for (column, (cell, &role)) in cells.zip(&self.roles).enumerate() {
-            self.put(cell, column, role, before, taken)?;
+        for &column in numbers {
+            let cell = cell(column);
+            let plain = match cell {
+                Cell::Text(text) => text.parse::<u32>().ok().map(f64::from),
+                Cell::Number(number) => is_count(number).then_some(number + 0.0),
+            };
+            let parse = || self.count(&cell.text(), column, &mut chunk.marked);
+            chunk.numbers.push(plain.map_or_else(parse, Ok)?);
         }
-        for (column, &role) in self.roles.iter().enumerate().skip(given) {
-            self.put("", column, role, before, taken)?;
-        }
-        taken.rows += 1;
-        Ok(())
-    }
-
-    #[inline(always)]
-    fn put(
-        &self,
-        cell: impl Cell,
-        column: usize,
-        role: Role,
-        before: usize,
-        taken: &mut Taken,
-    ) -> Taking<()> {
-        match role {
-            Role::Number(slot) => {
-                taken.numbers[before + slot] = match cell.plain_count() {
-                    Some(count) => count,
-                    None => self.count(&cell.text(), column, &mut taken.marked)?,
-                }
-            }
-            Role::Text(slot) => taken.text[slot].append_value(cell.text()),
-            Role::Skip => {}
+        for (cells, &column) in chunk.text.iter_mut().zip(text) {
+            cells.append_value(cell(column).text());
         }
         Ok(())
     }
@@ -180,37 +139,29 @@ impl<'a> Parser<'a> {
         if self.in_doubt && marked.len() < MOST_MARKED && has_mark(cell) {
             marked.push(cell.to_owned());
         }
-        match self.decimal.parse(cell).filter(|&number| is_count(number)) {
-            // The sum turns a negative zero into zero.
-            Some(count) => Ok(count + 0.0),
-            None => Err(complaint(cell, self.decimal).after(format!(
-                ", column {} ('{:.60}'): ",
-                column + 1,
-                self.head.header[column]
-            ))),
-        }
+        let place = || format!(", column {} ('{:.60}'): ", column + 1, self.plan.header[column]);
+        // The sum turns a negative zero into zero.
+        let count = self.decimal.parse(cell).filter(|&number| is_count(number));
+        Ok(0.0 + count.ok_or_else(|| complaint(cell, self.decimal).after(place()))?)
     }
 
     /// Judges the decimal mark again, now with the cells that had a mark wherever they stood.
-    pub fn confirm(&self, marked: &[String], notes: &mut Notes) -> Result<()> {
-        if self.head.plan.decimal.is_some() || self.in_doubt && marked.is_empty() {
-            return Ok(());
+    pub fn confirm(&self, marked: &[String]) -> Result<Notes> {
+        if self.plan.decimal.is_some() || self.in_doubt && marked.is_empty() {
+            return Ok(Notes::default());
         }
-        let (name, decimal) = (self.head.name, self.decimal);
+        let (name, decimal) = (&self.plan.name, self.decimal);
         let first = self.first.iter().copied().filter(|cell| !self.in_doubt || !has_mark(cell));
-        let mut cells = first.chain(marked.iter().map(String::as_str));
+        let cells = first.chain(marked.iter().map(String::as_str));
         if judge(name, cells.clone(), self.separator)? != decimal {
             refuse!(
                 [DECIMAL],
                 "{name} has decimal commas, but none in its first rows; give {DECIMAL} comma"
             );
         }
-        let example = |cell: &str| {
-            Some((cell.to_owned(), decimal.parse(cell).filter(|_| cell.contains(','))?))
-        };
-        if let Some((cell, number)) = cells.find_map(example) {
-            notes.state(format!("{name}: numbers such as '{cell}' were read as {number}."));
-        }
-        Ok(())
+        let examples = cells.filter(|cell| cell.contains(',')).filter_map(|cell| {
+            Some(format!("{name}: numbers such as '{cell}' were read as {}.", decimal.parse(cell)?))
+        });
+        Ok(Notes { facts: examples.take(1).collect(), ..Notes::default() })
     }
 }

@@ -45,6 +45,9 @@ impl fmt::Debug for dyn AnnData {
     }
 }
 
+/// The rows of an Arrow table, in pieces that may have yet to be read.
+pub type Batches = Box<dyn Iterator<Item = Result<RecordBatch>> + Send>;
+
 /// An Arrow table in memory.
 #[derive(Clone, Debug)]
 pub struct Frame {
@@ -80,10 +83,7 @@ impl From<OsString> for Source {
 impl Source {
     /// The paths that the user named.
     pub fn paths(&self) -> &[PathBuf] {
-        match self {
-            Self::Paths(paths) => paths,
-            _ => &[],
-        }
+        if let Self::Paths(paths) = self { paths } else { &[] }
     }
 }
 

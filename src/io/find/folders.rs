@@ -19,15 +19,13 @@ pub fn files_at(path: &Path) -> Result<Vec<PathBuf>> {
         if !path.is_dir() {
             files.push(path);
         } else if depth < MOST_DEPTH {
+            let listed = path.read_dir().and_then(Iterator::collect::<std::io::Result<Vec<_>>>);
             let entries =
-                match path.read_dir().and_then(Iterator::collect::<std::io::Result<Vec<_>>>) {
-                    Ok(entries) => entries,
-                    Err(error) => refuse!("cannot list the folder {}: {error}", path.display()),
-                };
+                listed.or_else(|error| refuse!("cannot list {}: {error}", path.display()))?;
             seen += entries.len();
             if seen > MOST_ENTRIES {
                 refuse!(
-                    "the folder given is over the limit of {MOST_ENTRIES} files; name the count files themselves"
+                    "the folder is over the limit of {MOST_ENTRIES} files; name the count files"
                 );
             }
             let paths = entries.iter().map(|entry| (entry.path(), depth + 1));

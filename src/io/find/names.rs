@@ -65,13 +65,13 @@ pub fn repeated<S: AsRef<str>>(names: &[S]) -> Option<&str> {
 
 /// A path without the folders of steps, and without the first of these phrases that each part holds.
 pub fn without(path: &Path, phrases: &[&str]) -> String {
-    let own = |part: &str| match phrases.iter().find_map(|phrase| part.rsplit_once(phrase)) {
+    let bare = |part: &str| match phrases.iter().find_map(|phrase| part.rsplit_once(phrase)) {
         Some((before, after)) => {
             [before.trim_end_matches(JOINTS), after].concat().trim_matches(JOINTS).to_owned()
         }
         None => part.to_owned(),
     };
-    let parts = path.iter().map(|part| own(&part.to_string_lossy()));
+    let parts = path.iter().map(|part| bare(&part.to_string_lossy()));
     let parts = parts.filter(|part| !part.is_empty() && !STEPS.contains(&part.as_str()));
     parts.collect::<std::path::PathBuf>().display().to_string()
 }

@@ -24,13 +24,15 @@ const PHRASES: &[&str] = &[
 pub fn claim(path: &Path) -> Option<Claim> {
     let is_market = market_stem(path).is_some_and(|stem| stem == "matrix");
     // Before version 3, a folder for the genome lay between.
-    let old = path.ancestors().nth(2).filter(|own| file_name(own).contains("gene_bc_matrices"));
+    let old =
+        path.ancestors().nth(2).filter(|folder| file_name(folder).contains("gene_bc_matrices"));
     let named = match is_market {
         true => old.or(path.parent())?.to_owned(),
         false => file_name(path).ends_with(".h5").then(|| path.with_extension(""))?,
     };
     let phrase = PHRASES.iter().find(|&phrase| file_name(&named).contains(phrase))?;
-    let mut run = named.ancestors().skip(1).take_while(|own| STEPS.contains(&&*file_name(own)));
+    let mut run =
+        named.ancestors().skip(1).take_while(|folder| STEPS.contains(&&*file_name(folder)));
     let is_pool = run.any(|folder| folder.join("per_sample_outs").is_dir());
     // `.h5` is the faster to read.
     let rank = u8::from(is_market) + 2 * u8::from(phrase.contains("probe"));

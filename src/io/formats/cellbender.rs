@@ -12,12 +12,10 @@ pub fn claim(path: &Path) -> Option<Claim> {
     let name = file_name(path);
     let stem = name.strip_suffix(".h5")?;
     // kallisto writes `.h5` too, so the content decides.
-    let file = Hdf5::open(path)
-        .ok()
-        .filter(|file| matrix_groups(file).is_ok_and(|all| !all.is_empty()))?;
-    let (own, is_filtered) =
-        stem.strip_suffix("_filtered").map_or((stem, false), |own| (own, true));
-    let sample = without(&path.with_file_name(own), &[]);
-    let all_droplets = !is_filtered && file.has("droplet_latents");
-    Some(Claim { all_droplets, ..Claim::new(path, sample, u8::from(!is_filtered)) })
+    let file = Hdf5::open(path).ok()?;
+    matrix_groups(&file).ok()?.first()?;
+    let bare = stem.strip_suffix("_filtered").unwrap_or(stem);
+    let sample = without(&path.with_file_name(bare), &[]);
+    let all_droplets = bare == stem && file.has("droplet_latents");
+    Some(Claim { all_droplets, ..Claim::new(path, sample, u8::from(bare == stem)) })
 }

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use super::format::Claim;
-use super::list::{CELLS, TABLES};
+use super::list::{TABLES, claim};
 use crate::Result;
 use crate::base::error::{quoted, refuse};
 use crate::base::group;
@@ -34,14 +34,17 @@ pub fn choose(
     let (mut tables, mut matrices) = (Vec::new(), Vec::new());
     for path in paths {
         let mut files = files_at(path)?;
-        let claims = files.iter().filter_map(|file| CELLS.iter().find_map(|claim| claim(file)));
-        let claims: Vec<_> = claims.collect();
+        let claims = Vec::from_iter(files.iter().filter_map(|file| claim(file)));
         // Other programs leave Matrix Market files beside their tables.
         if claims.iter().any(|claim| claim.files.is_some() || !path.is_dir()) {
             matrices.extend(claims);
         } else if path.is_dir() {
             files.retain(|file| !file.canonicalize().is_ok_and(|file| others.contains(&file)));
-            tables.extend(best_tables(path, &files, options, notes)?);
+            let (best, folder) = (best_tables(&files, options, notes), path.display());
+            if best.is_empty() {
+                refuse!("{folder} holds no count files that can be recognised; name the files");
+            }
+            tables.extend(best);
         } else {
             tables.extend(files);
         }
@@ -56,12 +59,7 @@ pub fn choose(
 }
 
 /// The files of the first format that a folder holds, or else all of them if they end alike.
-fn best_tables(
-    folder: &Path,
-    files: &[PathBuf],
-    options: &ReadOptions,
-    notes: &mut Notes,
-) -> Result<Vec<PathBuf>> {
+fn best_tables(files: &[PathBuf], options: &ReadOptions, notes: &mut Notes) -> Vec<PathBuf> {
     let name = |file| file_name(file).to_lowercase().replace(".bgz", "").replace(".gz", "");
     let mut named: Vec<_> = files.iter().map(|file| (name(file), file)).collect();
     named.retain(|(name, _)| !COMPANIONS.iter().any(|start| name.starts_with(start)));
@@ -71,10 +69,7 @@ fn best_tables(
     };
     let best = named.iter().filter_map(|(name, _)| format(name)).min();
     let (kinds, _) = group(named.iter().map(|(name, _)| Path::new(name).extension()));
-    if best.is_none() && kinds.len() != 1 {
-        let folder = folder.display();
-        refuse!("{folder} holds no count files that can be recognised; name the files themselves");
-    }
+    named.retain(|_| best.is_some() || kinds.len() == 1);
     let (chosen, mut others): (Vec<_>, Vec<_>) =
         named.iter().partition(|(name, _)| format(name) == best);
     // Programs keep their logs and other tables further down.
@@ -86,7 +81,7 @@ fn best_tables(
             "Files like {read} were read, and not {count} of other kinds, such as {other}."
         ));
     }
-    Ok(chosen.into_iter().map(|(_, file)| file.to_path_buf()).collect())
+    chosen.into_iter().map(|(_, file)| file.to_path_buf()).collect()
 }
 
 /// One matrix for each sample.
@@ -94,8 +89,8 @@ fn best_matrices(mut all: Vec<Claim>, given: &[PathBuf], notes: &mut Notes) -> R
     let standing = |claim: &Claim| (claim.files.is_none(), claim.all_droplets, claim.rank);
     all.sort_by_key(|claim| (claim.sample.clone(), standing(claim)));
     let (mut chosen, mut pools, mut bare, mut example) = (Vec::new(), Vec::new(), Vec::new(), None);
-    for own in all.chunk_by(|a, b| a.sample == b.sample) {
-        let (best, others) = own.split_first().expect("no run is empty");
+    for rivals in all.chunk_by(|a, b| a.sample == b.sample) {
+        let (best, others) = rivals.split_first().expect("no run is empty");
         let is_part =
             |other: &Claim| !other.is_pool && Path::new(&other.sample).starts_with(&best.sample);
         if best.is_pool && all.iter().any(is_part) {
@@ -104,10 +99,9 @@ fn best_matrices(mut all: Vec<Claim>, given: &[PathBuf], notes: &mut Notes) -> R
             bare.push(best.path.display());
         } else if let Some(rival) = others.first().filter(|rival| standing(rival) == standing(best))
         {
+            let (one, other) = (best.path.display(), rival.path.display());
             refuse!(
-                "{} and {} would be one sample. Give the files or folders of only one kind, such as those of one genome",
-                best.path.display(),
-                rival.path.display()
+                "{one} and {other} would be one sample. Give the files or folders of only one kind, such as those of one genome"
             );
         } else {
             example = example.or(Some((best, others)).filter(|_| !others.is_empty()));
@@ -116,7 +110,8 @@ fn best_matrices(mut all: Vec<Claim>, given: &[PathBuf], notes: &mut Notes) -> R
     }
     if let Some((best, others)) = example {
         let unlike = |claim: &Claim, other: &Claim| {
-            let parts = claim.path.iter().filter(|&part| other.path.iter().all(|own| own != part));
+            let parts =
+                claim.path.iter().filter(|&part| other.path.iter().all(|theirs| theirs != part));
             parts.collect::<PathBuf>().display().to_string()
         };
         let (read, others) =
@@ -141,7 +136,6 @@ mod tests {
 
     #[test]
     fn each_sample_gets_its_best_matrix() {
-        let claim = |path: &str| CELLS.iter().find_map(|claim| claim(path.as_ref())).unwrap();
         for paths in [
             ["a/outs/filtered_feature_bc_matrix.h5", "a/outs/raw_feature_bc_matrix.h5"],
             ["filtered_feature_bc_matrix_a.h5", "filtered_feature_bc_matrix_a/matrix.mtx"],
@@ -149,7 +143,7 @@ mod tests {
             ["a/DGE_filtered/count_matrix.mtx", "a/DGE_unfiltered/count_matrix.mtx"],
         ] {
             let (given, mut notes) = (paths.map(PathBuf::from), Notes::default());
-            let claims = paths.into_iter().rev().map(claim).collect();
+            let claims = given.iter().rev().filter_map(|path| claim(path)).collect();
             let chosen = best_matrices(claims, &given, &mut notes).unwrap();
             assert_eq!((chosen.len(), &chosen[0].path, &*chosen[0].sample), (1, &given[0], "a"));
             assert_eq!(notes.facts.len(), 1);

@@ -13,11 +13,8 @@ pub const FORMAT: TableFormat = TableFormat { endings: |_| &[], recognise };
 fn recognise(input: &mut Input, options: &ReadOptions) -> Recognised {
     let (name, keys) = (&input.name, ["trackingid", "condition", "replicate", "rawfrags"]);
     if let Some([gene, condition, replicate, count]) = own_columns(input, keys) {
-        let gene = input.gene_column(options.gene_column.as_ref())?.unwrap_or(gene);
-        let count = options
-            .count_column
-            .as_ref()
-            .map_or(Ok(count), |own| input.column(own, COUNT_COLUMN))?;
+        let gene = options.gene_column_of(input)?.unwrap_or(gene);
+        let count = input.named(&options.count_column, COUNT_COLUMN)?.unwrap_or(count);
         return Ok(Some(Shape::Long(Roles { gene, sample: vec![condition, replicate], count })));
     }
     let is_own = input.header[0] == "tracking_id";

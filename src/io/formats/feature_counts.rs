@@ -22,7 +22,7 @@ fn recognise(input: &mut Input, _: &ReadOptions) -> Recognised {
         );
     }
     let is_own =
-        header.len() > OWN.len() && header.iter().zip(OWN).all(|(name, own)| key(name) == own);
+        header.len() > OWN.len() && header.iter().zip(OWN).all(|(name, known)| key(name) == known);
     // `--extraAttributes` puts more annotation before the first file.
     let is_file =
         |name: &String| name.contains(|sign: char| sign.is_ascii_digit() || "./".contains(sign));

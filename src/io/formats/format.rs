@@ -90,7 +90,7 @@ impl Estimates {
         options: &ReadOptions,
     ) -> Result<Option<Self>> {
         let Some([id, columns @ ..]) = own_columns(input, keys) else { return Ok(None) };
-        chosen_column(program, &columns[..1], input, options)?;
+        chosen(&columns[..1], input, options)?;
         Ok(Some(Self { program, of_genes: false, id, columns, least_length: 0.0 }))
     }
 }
@@ -103,26 +103,19 @@ pub fn own_columns<const N: usize>(input: &Input, keys: [&str; N]) -> Option<[us
 }
 
 /// Which of a program's columns of counts the user named, if any.
-pub fn chosen_column(
-    program: &str,
-    counts: &[usize],
-    input: &Input,
-    options: &ReadOptions,
-) -> Result<Option<usize>> {
-    let Some(name) = &options.count_column else { return Ok(None) };
-    let column = input.column(name, option::COUNT_COLUMN)?;
-    match counts.iter().position(|&own| own == column) {
-        None => misuse!(
+pub fn chosen(counts: &[usize], input: &Input, options: &ReadOptions) -> Result<Option<usize>> {
+    let Some(column) = input.named(&options.count_column, option::COUNT_COLUMN)? else {
+        return Ok(None);
+    };
+    let Some(place) = counts.iter().position(|&count| count == column) else {
+        let (name, all) = (&input.header[column], quoted(pick(&input.header, counts)));
+        misuse!(
             [COUNT_COLUMN],
-            "{COUNT_COLUMN} '{name}' holds no counts in {program} output; leave it out, or choose from {}",
-            quoted(pick(&input.header, counts))
-        ),
-        place => Ok(place),
-    }
+            "{COUNT_COLUMN} '{name}' holds no counts in this kind of file; leave it out, or choose from {all}"
+        )
+    };
+    Ok(Some(place))
 }
-
-/// A format of single cells claims the matrices that are its own.
-pub type CellFormat = fn(&Path) -> Option<Claim>;
 
 /// A matrix of single cells that has yet to be opened.
 #[derive(Clone)]

@@ -4,25 +4,20 @@ use std::path::{Path, PathBuf};
 
 use crate::Result;
 use crate::base::error::refuse;
+use crate::io::decode::bytes::damaged;
 use crate::io::decode::hdf5::Hdf5;
 use crate::io::decode::labels::Labels;
-use crate::io::decode::matrix::{CellMatrix, damaged};
+use crate::io::decode::matrix::CellMatrix;
 use crate::io::decode::source::{AnnData, Axis};
 
 pub struct H5ad(Hdf5);
 
 /// The AnnData file among these paths, if there is one.
 pub fn open(paths: &[PathBuf]) -> Result<Option<H5ad>> {
-    let is_own = |path: &&PathBuf| match path
-        .extension()
-        .unwrap_or_default()
-        .to_ascii_lowercase()
-        .to_str()
-    {
-        Some("h5" | "hdf5") => {
-            Hdf5::open(path).is_ok_and(|file| file.has("obs") && file.has("var"))
-        }
-        ending => ending == Some("h5ad"),
+    let is_own = |path: &&PathBuf| {
+        let ending = path.extension().unwrap_or_default().to_ascii_lowercase();
+        let has_tables = || Hdf5::open(path).is_ok_and(|file| file.has("obs") && file.has("var"));
+        ending == "h5ad" || (ending == "h5" || ending == "hdf5") && has_tables()
     };
     match paths.iter().find(is_own) {
         Some(path) if paths.len() > 1 => refuse!(
@@ -121,8 +116,9 @@ impl AnnData for H5ad {
         // Whatever the list of columns lacks is tried too, so that none is lost in silence.
         let (listed, mut others) =
             (names("column-order").unwrap_or_default(), self.0.members(&table)?);
-        let is_listed =
-            |name: &String| listed.iter().chain(&index).any(|own| Path::new(own).starts_with(name));
+        let is_listed = |name: &String| {
+            listed.iter().chain(&index).any(|known| Path::new(known).starts_with(name))
+        };
         others.retain(|name| !is_listed(name) && name != "__categories");
         Ok([index, listed, others].concat())
     }

@@ -1,6 +1,8 @@
 //! Every format, in the order in which they are tried.
 
-use super::format::{CellFormat, Shape, TableFormat, Wide};
+use std::path::Path;
+
+use super::format::{Claim, Shape, TableFormat, Wide};
 use super::*;
 use crate::Result;
 use crate::io::decode::input::Input;
@@ -27,8 +29,11 @@ pub const TABLES: &[TableFormat] = &[
     table::ANY,
 ];
 
-pub const CELLS: &[CellFormat] =
-    &[parse::claim, cell_ranger::claim, starsolo::claim, cellbender::claim, matrix_market::claim];
+/// The matrix of single cells at this path, if a format claims it.
+pub fn claim(path: &Path) -> Option<Claim> {
+    let formats = [parse::claim, cell_ranger::claim, starsolo::claim, cellbender::claim];
+    formats.iter().find_map(|claim| claim(path)).or_else(|| matrix_market::claim(path))
+}
 
 /// What a table holds. One that no format knows has a column for each sample.
 pub fn recognise(input: &mut Input, options: &ReadOptions) -> Result<Shape> {

@@ -12,12 +12,10 @@ pub const FORMAT: TableFormat = TableFormat { endings: |_| &[], recognise };
 
 fn recognise(input: &mut Input, options: &ReadOptions) -> Recognised {
     let header = &input.header;
-    let named = |name: &String| headings::position(header.iter().map(String::as_str), name);
-    let count = options
-        .count_column
-        .as_ref()
-        .map_or_else(|| find(header, &Vec::from_iter(COUNTS.split(' '))), named);
-    let gene = input.gene_column(options.gene_column.as_ref())?;
+    let named = |name: &String| headings::position(header, name);
+    let by_heading = || find(header, &Vec::from_iter(COUNTS.split(' ')));
+    let count = options.count_column.as_ref().map_or_else(by_heading, named);
+    let gene = options.gene_column_of(input)?;
     let gene =
         gene.or_else(|| headings::find_gene_ids(header).or(headings::find_gene_names(header)));
     // Polars and pandas call the column `variable` when they unpivot.

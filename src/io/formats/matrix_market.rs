@@ -9,8 +9,8 @@ use crate::io::find::names::without;
 pub fn claim(path: &Path) -> Option<Claim> {
     let (stem, folder) = (market_stem(path)?, path.parent()?);
     let phrases = ["filtered_feature_bc_matrix", "raw_feature_bc_matrix", "matrix"];
-    let own = without(without(stem.as_ref(), &phrases).as_ref(), &phrases);
-    let sample = without(&folder.join(own), &[]);
+    let bare = without(without(stem.as_ref(), &phrases).as_ref(), &phrases);
+    let sample = without(&folder.join(bare), &[]);
     let all_droplets = stem == "matrix" && folder.ends_with("raw") || stem.contains(phrases[1]);
     Some(Claim { all_droplets, ..Claim::new(path, sample, 2) })
 }

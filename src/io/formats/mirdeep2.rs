@@ -6,7 +6,7 @@ use crate::study::headings::find;
 pub const FORMAT: TableFormat = TableFormat {
     endings: |_| &[],
     recognise: |input, _| {
-        let is_own = ["mirna", "precursor"].iter().all(|own| find(&input.header, &[own]).is_some());
+        let is_own = ["mirna", "precursor"].iter().all(|key| find(&input.header, &[key]).is_some());
         let wide =
             Wide { described: Some("miRDeep2 output"), rows_overlap: true, ..Wide::default() };
         Ok(is_own.then_some(Shape::Wide(wide)))

@@ -5,8 +5,8 @@ use super::format::{Shape, TableFormat, Wide};
 pub const FORMAT: TableFormat = TableFormat {
     endings: |_| &[],
     recognise: |input, _| {
-        let is_own =
-            ["counts_scaled.", "counts_length_scaled."].iter().any(|own| input.name.contains(own));
+        let names = ["counts_scaled.", "counts_length_scaled."];
+        let is_own = names.iter().any(|name| input.name.contains(name));
         Ok(is_own.then_some(Shape::Wide(Wide { length_corrected: true, ..Wide::default() })))
     },
 };

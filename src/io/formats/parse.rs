@@ -36,8 +36,9 @@ fn files(matrix: &Path) -> [PathBuf; 3] {
 
 /// A table with the column of this name first.
 fn read(path: PathBuf, first: &str) -> Result<Table> {
-    let mut columns = read_text_table(&Source::Paths(vec![path.clone()]))?.columns().to_vec();
-    let Some(place) = position(columns.iter().map(|(name, _)| name.as_str()), first) else {
+    let table = read_text_table(&Source::Paths(vec![path.clone()]))?;
+    let (Some(place), mut columns) = (position(table.names(), first), table.columns().to_vec())
+    else {
         refuse!("{} needs the column {first}, as Parse's pipeline writes it", path.display());
     };
     columns[..=place].rotate_right(1);

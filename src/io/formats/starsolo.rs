@@ -12,10 +12,9 @@ const FEATURES: [&str; 6] =
 
 pub fn claim(path: &Path) -> Option<Claim> {
     let (stem, cells) = (market_stem(path)?, path.parent()?);
-    let rank = FEATURES
-        .iter()
-        .position(|own| cells.parent().is_some_and(|feature| feature.ends_with(own)))?;
+    let feature = cells.parent()?;
+    let rank = FEATURES.iter().position(|name| feature.ends_with(name))?;
     let rank = rank + FEATURES.len() * usize::from(stem != "matrix");
-    let sample = without(cells.parent()?.parent()?, &["Solo.out"]);
+    let sample = without(feature.parent()?, &["Solo.out"]);
     Some(Claim { all_droplets: file_name(cells) == "raw", ..Claim::new(path, sample, rank as u8) })
 }

@@ -3,37 +3,27 @@
 //! A transcript's overdispersion is the variance of its draws over their mean, pooled over the samples
 //! (Baldoni et al. 2024, Nucleic Acids Research 52:e13). Draws are read one at a time.
 
-use std::fmt::Display;
 use std::fs::File;
 use std::io::{BufRead, BufReader, Read};
 use std::path::{Path, PathBuf};
 
 use flate2::read::MultiGzDecoder;
 
-use super::reader::align;
+use super::reader::{Part, Reader, align};
 use crate::base::error::{message, quoted, refuse};
+use crate::base::notes::Notes;
 use crate::base::runtime::Progress;
 use crate::io::decode::bytes::read_text;
 use crate::io::decode::hdf5::Hdf5;
 use crate::io::decode::input::Input;
-use crate::io::decode::plan::{Plan, Wanted};
+use crate::io::decode::plan::Wanted;
+use crate::io::find::folders::file_name;
 use crate::io::stream::in_order;
 use crate::math::order::median;
-use crate::study::Counts;
 use crate::{Error, Matrix, Result, Texts};
 
 /// The pull of each overdispersion toward the typical one, in degrees of freedom.
 const PRIOR_DF: f64 = 3.0;
-
-/// Where one sample's draws are.
-enum Draws {
-    /// The folder of `bootstraps.gz` and `names.tsv.gz`.
-    Salmon(PathBuf),
-    /// kallisto's `abundance.h5`.
-    Hdf5(PathBuf),
-    /// The folder of the tables that `kallisto quant --plaintext` writes.
-    Tables(PathBuf),
-}
 
 /// Each transcript's running mean and sum of squares over one sample's draws (Welford's method).
 #[derive(Default)]
@@ -43,21 +33,17 @@ struct Moments {
 }
 
 /// The overdispersion of each of `ids`, if there are draws beside these files of counts.
-pub fn overdispersions(
-    files: &[PathBuf],
-    ids: &Texts,
-    progress: &Progress,
-) -> Result<Option<Vec<f64>>> {
-    let found: Vec<_> = files.iter().map(|file| Draws::beside(file)).collect::<Result<_>>()?;
+pub fn overdispersions(files: &[Part], ids: &Texts, reader: &Reader) -> Result<Option<Vec<f64>>> {
+    let found = files.iter().map(|file| draws_beside(file.name.as_ref()));
+    let (found, progress) = (found.collect::<Result<Vec<_>>>()?, reader.progress);
     let Some(complete) = found.iter().position(Option::is_some) else { return Ok(None) };
-    if found.iter().any(Option::is_none) {
-        let lacking = files.iter().zip(&found).filter(|(_, draws)| draws.is_none());
+    let lacking = files.iter().zip(&found).filter(|(_, draws)| draws.is_none());
+    let (complete, lacking) = (&files[complete].name, quoted(lacking.map(|(file, _)| &file.name)));
+    if !lacking.is_empty() {
         refuse!(
             [IGNORE_BOOTSTRAPS],
-            "{} has bootstrap or Gibbs samples, but there are none for {}; count all samples with them, \
-             or use none with {IGNORE_BOOTSTRAPS}",
-            files[complete].display(),
-            quoted(lacking.map(|(file, _)| file.display()))
+            "{complete} has bootstrap or Gibbs samples, but there are none for {lacking}; count all samples with them, \
+             or use none with {IGNORE_BOOTSTRAPS}"
         );
     }
     progress.stage("Reading bootstraps", files.len());
@@ -71,114 +57,90 @@ pub fn overdispersions(
         }
         progress.advance(1)
     };
-    in_order(|| Ok(samples.next()), |draws| draws.moments(ids, progress), add)?;
+    in_order(|| Ok(samples.next()), |draws| Moments::read(draws, ids, progress), add)?;
     let each = || sums.iter().zip(&df);
     let known = Vec::from_iter(each().filter(|(_, df)| **df > 0.0).map(|(sum, df)| sum / df));
-    let moderated =
-        |typical: f64| each().map(move |(sum, df)| (sum + PRIOR_DF * typical) / (df + PRIOR_DF));
-    Ok((!known.is_empty())
-        .then(|| moderated(median(&known).max(1.0)).map(|own| own.max(1.0)).collect()))
+    let Some(typical) = (!known.is_empty()).then(|| median(&known).max(1.0)) else {
+        return Ok(None);
+    };
+    Ok(Some(
+        each().map(|(sum, df)| ((sum + PRIOR_DF * typical) / (df + PRIOR_DF)).max(1.0)).collect(),
+    ))
 }
 
-impl Draws {
-    fn beside(counts: &Path) -> Result<Option<Self>> {
-        let (folder, name) =
-            (counts.with_file_name(""), counts.file_name().unwrap_or_default().to_string_lossy());
-        if name.starts_with("quant.sf") {
-            let folder = folder.join("aux_info").join("bootstrap");
-            return Ok(folder.join("bootstraps.gz").is_file().then_some(Self::Salmon(folder)));
-        }
-        let is_kallisto = name.starts_with("abundance.");
-        let file = if is_kallisto { &folder.join("abundance.h5") } else { counts };
-        if file.extension().is_some_and(|own| own == "h5")
-            && file.is_file()
-            && Hdf5::open(file)?.has("bootstrap/bs0")
+/// Salmon's `bootstraps.gz`, kallisto's `.h5` file, or the first table of `kallisto quant --plaintext`.
+fn draws_beside(counts: &Path) -> Result<Option<PathBuf>> {
+    let beside = |name: &str| Some(counts.with_file_name(name)).filter(|path| path.is_file());
+    let name = file_name(counts);
+    let is_kallisto = name.starts_with("abundance.");
+    match beside(if is_kallisto { "abundance.h5" } else { &name }) {
+        _ if name.starts_with("quant.sf") => Ok(beside("aux_info/bootstrap/bootstraps.gz")),
+        Some(file)
+            if file_name(&file).ends_with(".h5") && Hdf5::open(&file)?.has("bootstrap/bs0") =>
         {
-            return Ok(Some(Self::Hdf5(file.into())));
+            Ok(Some(file))
         }
-        Ok((is_kallisto && folder.join("bs_abundance_0.tsv").is_file())
-            .then_some(Self::Tables(folder)))
-    }
-
-    /// The moments in the order of `ids`.
-    fn moments(&self, ids: &Texts, progress: &Progress) -> Result<Moments> {
-        let (Self::Salmon(path) | Self::Hdf5(path) | Self::Tables(path)) = self;
-        let damaged = |reason: &dyn Display| {
-            Error::Input(message!(
-                [IGNORE_BOOTSTRAPS],
-                "the bootstrap or Gibbs samples in {} are damaged ({reason}); count that sample again, or use none \
-                 with {IGNORE_BOOTSTRAPS}",
-                path.display()
-            ))
-        };
-        let mut moments = Moments::default();
-        let mut add = |names: &Texts, draw: &[f64]| {
-            if draw.len() != names.len() || !draw.iter().all(|count| (0.0..1e15).contains(count)) {
-                return Err(damaged(&"one does not hold a count for each transcript"));
-            }
-            moments.add(draw);
-            progress.advance(0)
-        };
-        let names: Texts = match self {
-            Self::Salmon(folder) => {
-                let names: Texts =
-                    read_text(&folder.join("names.tsv.gz"))?.trim_end().split('\t').collect();
-                let file =
-                    File::open(folder.join("bootstraps.gz")).map_err(|error| damaged(&error))?;
-                let (mut stream, mut bytes) =
-                    (BufReader::new(MultiGzDecoder::new(file)), vec![0; 8 * names.len()]);
-                while !stream.fill_buf().map_err(|error| damaged(&error))?.is_empty() {
-                    stream.read_exact(&mut bytes).map_err(|error| damaged(&error))?;
-                    add(
-                        &names,
-                        &Vec::from_iter(
-                            bytes.as_chunks().0.iter().map(|&own| f64::from_le_bytes(own)),
-                        ),
-                    )?;
-                }
-                names
-            }
-            Self::Hdf5(path) => {
-                let file = Hdf5::open(path)?;
-                let names = file.texts("aux/ids")?.into_iter().collect();
-                for draw in file.members("bootstrap")? {
-                    add(&names, &file.floats(&format!("bootstrap/{draw}"))?)?;
-                }
-                names
-            }
-            Self::Tables(folder) => {
-                let mut names = None;
-                let tables = (0..).map(|draw| folder.join(format!("bs_abundance_{draw}.tsv")));
-                for table in tables.take_while(|table| table.is_file()) {
-                    let input = Input::open_file(&table, Wanted::Counts)?;
-                    let Some(column) = input.header.iter().position(|name| name == "est_counts")
-                    else {
-                        return Err(damaged(&"one has no column 'est_counts'"));
-                    };
-                    let draw =
-                        input.load(&Plan::new(vec![0], vec![column], None), &progress.silent())?;
-                    add(names.get_or_insert_with(|| draw.text[0].clone()), &draw.numbers)?;
-                }
-                names.unwrap_or_default()
-            }
-        };
-        if moments.draws == 0.0 {
-            return Err(damaged(&"there are none"));
-        }
-        if names != *ids {
-            let own = Counts::new(
-                names,
-                Vec::new(),
-                Matrix::new(2, moments.transcripts.into_flattened()),
-            );
-            let aligned = align(("the table of counts", ids), (&path.display().to_string(), &own))?;
-            moments.transcripts = aligned.values().as_chunks().0.to_vec();
-        }
-        Ok(moments)
+        _ => Ok(beside("bs_abundance_0.tsv").filter(|_| is_kallisto)),
     }
 }
 
 impl Moments {
+    /// The moments of the draws in this file, in the order of `ids`.
+    fn read(path: &Path, ids: &Texts, progress: &Progress) -> Result<Self> {
+        let (name, mut moments) = (path.display().to_string(), Self::default());
+        let damaged = |reason: &str| {
+            Error::Input(message!(
+                [IGNORE_BOOTSTRAPS],
+                "the bootstrap or Gibbs samples in {name} are damaged ({reason}); count that sample again, or use none \
+                 with {IGNORE_BOOTSTRAPS}"
+            ))
+        };
+        let mut add = |names: &Texts, draw: Vec<f64>| {
+            if draw.len() != names.len() || !draw.iter().all(|count| (0.0..1e15).contains(count)) {
+                return Err(damaged("one does not hold a count for each transcript"));
+            }
+            moments.add(&draw);
+            progress.advance(0)
+        };
+        let mut names = Texts::default();
+        if name.ends_with(".gz") {
+            names =
+                read_text(&path.with_file_name("names.tsv.gz"))?.trim_end().split('\t').collect();
+            let fail = |error: std::io::Error| damaged(&error.to_string());
+            let mut stream = BufReader::new(MultiGzDecoder::new(File::open(path).map_err(fail)?));
+            let mut bytes = vec![[0; 8]; names.len()];
+            while !stream.fill_buf().map_err(fail)?.is_empty() {
+                stream.read_exact(bytes.as_flattened_mut()).map_err(fail)?;
+                add(&names, bytes.iter().copied().map(f64::from_le_bytes).collect())?;
+            }
+        } else if name.ends_with(".h5") {
+            let file = Hdf5::open(path)?;
+            names = file.texts("aux/ids")?.into_iter().collect();
+            for draw in file.members("bootstrap")? {
+                add(&names, file.floats(&format!("bootstrap/{draw}"))?)?;
+            }
+        } else {
+            let tables = (0..).map(|draw| path.with_file_name(format!("bs_abundance_{draw}.tsv")));
+            for table in tables.take_while(|table| table.is_file()) {
+                let (input, silent) =
+                    (Input::open_file(&table, Wanted::Counts)?, progress.silent());
+                let counts = input.header.iter().position(|name| name == "est_counts");
+                let plan = input.plan(Vec::from_iter(counts), &silent);
+                let (mut text, draw) = input.load(&plan, &mut Notes::default())?;
+                names = if names.is_empty() { text.remove(0) } else { names };
+                add(&names, draw)?;
+            }
+        }
+        if moments.draws == 0.0 {
+            return Err(damaged("there are none"));
+        } else if !names.is_same(ids) {
+            let values = Matrix::new(2, moments.transcripts.into_flattened());
+            let aligned = align(("the table of counts", ids), (&name, &names), &values)?;
+            moments.transcripts = aligned.values().as_chunks().0.to_vec();
+        }
+        Ok(moments)
+    }
+
     fn add(&mut self, draw: &[f64]) {
         self.transcripts.resize(draw.len(), [0.0; 2]);
         self.draws += 1.0;

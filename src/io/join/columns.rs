@@ -14,7 +14,7 @@ const ENOUGH_ROWS: usize = 30;
 const MOST_ODD: usize = 100;
 
 /// What a column of numbers holds.
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Holds {
     Counts,
     /// Lengths, positions and the like.
@@ -59,7 +59,8 @@ pub fn judge(names: &[String], values: &Matrix, assume_counts: bool) -> Vec<Hold
         let cells = values.rows().step_by(step.max(1)).map(|row| row[index]);
         let zeros = cells.clone().filter(|&value| value == 0.0).count();
         let values = Vec::from_iter(cells.map(|value| if value.is_nan() { 0.0 } else { value }));
-        let count = |test: fn(f64) -> bool| values.iter().filter(|&&own| test(own)).count() as f64;
+        let count =
+            |test: fn(f64) -> bool| values.iter().filter(|&&cell| test(cell)).count() as f64;
         // A handful of values cannot make a large share.
         let uncounted =
             count(|value| value != (value as u64) as f64) / count(|value| value != 0.0).max(5.0);
@@ -94,7 +95,7 @@ fn flat(columns: &[Column]) -> Vec<bool> {
     if !columns.iter().any(Column::is_odd) || rows < if numbered { 6 } else { ENOUGH_ROWS } {
         return Vec::new();
     }
-    let level = |row: usize| median(&Vec::from_iter(columns.iter().map(|own| own.values[row])));
+    let level = |row: usize| median(&Vec::from_iter(columns.iter().map(|one| one.values[row])));
     let levels: Vec<_> = (0..rows).map(level).collect();
     let mut order: Vec<_> = (0..rows).collect();
     order.sort_by(|&a, &b| levels[a].total_cmp(&levels[b]));
@@ -110,8 +111,8 @@ fn flat(columns: &[Column]) -> Vec<bool> {
     let silent = levels.iter().filter(|&&level| level == 0.0).count() >= 2 * ENOUGH_ROWS;
     let share = if silent || rows < ENOUGH_ROWS { 2.0 / 3.0 } else { 1.0 / 3.0 };
     let is_flat = |column: &Column| {
-        let (weak, own) = contrast(&column.values);
-        typical > 4f64.ln() && 100 * column.zeros <= rows && weak >= 1.0 && own < share * typical
+        let (weak, rise) = contrast(&column.values);
+        typical > 4f64.ln() && 100 * column.zeros <= rows && weak >= 1.0 && rise < share * typical
     };
     columns.iter().map(|column| column.is_odd() && is_flat(column)).collect()
 }
@@ -121,21 +122,19 @@ fn flat(columns: &[Column]) -> Vec<bool> {
 fn other_units(columns: &[Column]) -> Vec<bool> {
     let unnamed: Vec<_> = columns.iter().filter(|column| unit(column.name).is_none()).collect();
     let (whole, fractions): (Vec<&Column>, Vec<_>) =
-        unnamed.iter().partition(|own| own.uncounted <= 0.5);
+        unnamed.iter().partition(|column| column.uncounted <= 0.5);
     let named_counts = whole.iter().any(|column| counted(column.name).is_some());
     let has_counts = whole.len() > 1 || named_counts;
     let all_whole = whole.iter().all(|column| column.uncounted == 0.0);
     let all_fractions = fractions.iter().all(|column| column.uncounted > 0.85);
     let series: HashSet<_> = whole.iter().map(|column| pattern(column.name)).collect();
+    let stands_out = |column: &Column| {
+        let is_apart = all_fractions || all_whole && column.is_odd();
+        column.uncounted > 0.5 && is_apart && !series.contains(&pattern(column.name))
+    };
     let is_other = |column: &Column| match unit(column.name) {
         Some(_) => named_counts || !unnamed.is_empty() && column.uncounted > 0.0,
-        None => {
-            let stands_out = all_fractions || all_whole && column.is_odd();
-            has_counts
-                && column.uncounted > 0.5
-                && stands_out
-                && !series.contains(&pattern(column.name))
-        }
+        None => has_counts && stands_out(column),
     };
     columns.iter().map(is_other).collect()
 }
@@ -144,14 +143,14 @@ fn other_units(columns: &[Column]) -> Vec<bool> {
 fn sums(columns: &[Column]) -> Vec<bool> {
     let mut found = vec![false; columns.len()];
     let totals: Vec<f64> = columns.iter().map(|column| column.values.iter().sum()).collect();
-    let mut odd: Vec<_> = (0..columns.len()).filter(|&own| columns[own].is_odd()).collect();
+    let mut odd: Vec<_> = (0..columns.len()).filter(|&at| columns[at].is_odd()).collect();
     // The sum of a group may stand within the run that a larger one adds up.
     odd.sort_by(|&a, &b| totals[a].total_cmp(&totals[b]));
-    for &own in odd.iter().rev().take(MOST_ODD).rev() {
+    for &whole in odd.iter().rev().take(MOST_ODD).rev() {
         let is_part =
-            |&other: &usize| !found[other] && totals[other] > 0.0 && totals[other] < totals[own];
+            |&other: &usize| !found[other] && totals[other] > 0.0 && totals[other] < totals[whole];
         let parts: Vec<_> = (0..columns.len()).filter(is_part).collect();
-        let values = &columns[own].values;
+        let values = &columns[whole].values;
         let adds_up = |run: &[usize]| {
             let sum = |row: usize| run.iter().map(|&part| columns[part].values[row]).sum::<f64>();
             values.iter().enumerate().all(|(row, value)| (sum(row) - value).abs() <= 0.5)
@@ -159,12 +158,12 @@ fn sums(columns: &[Column]) -> Vec<bool> {
         let (mut start, mut sum) = (0, 0.0);
         let ends_run = |end: usize| {
             sum += totals[parts[end]];
-            while sum > totals[own] * (1.0 + 1e-3) {
+            while sum > totals[whole] * (1.0 + 1e-3) {
                 (sum, start) = (sum - totals[parts[start]], start + 1);
             }
             end > start && adds_up(&parts[start..=end])
         };
-        found[own] = values.iter().filter(|&&value| value > 2.0).count() > 3
+        found[whole] = values.iter().filter(|&&value| value > 2.0).count() > 3
             && (0..parts.len()).any(ends_run);
     }
     found
@@ -182,7 +181,7 @@ fn beside_counts(columns: &[Column]) -> Vec<bool> {
 
 #[cfg(test)]
 mod tests {
-    use super::*;
+    use super::{Holds::*, *};
 
     #[test]
     fn other_numbers_are_told_from_samples() {
@@ -191,17 +190,7 @@ mod tests {
             [reads, reads + 2.0, 2.0 * reads + 2.0, f64::from(900 + gene % 7), reads / 7.3]
         };
         let values = Matrix::new(5, (1..=40).flat_map(row).collect());
-        let holds =
-            judge(&["s1", "s2", "both", "size", "s1_TPM"].map(String::from), &values, false);
-        assert!(
-            holds
-                == [
-                    Holds::Counts,
-                    Holds::Counts,
-                    Holds::Summary,
-                    Holds::Annotation,
-                    Holds::OtherUnit
-                ]
-        );
+        let names = ["s1", "s2", "both", "size", "s1_TPM"].map(String::from);
+        assert_eq!(judge(&names, &values, false), [Counts, Counts, Summary, Annotation, OtherUnit]);
     }
 }

@@ -2,7 +2,6 @@
 //! Soneson, Love and Robinson (2015, F1000Research 4:1521), as tximport applies it.
 
 use std::collections::HashMap;
-use std::path::PathBuf;
 
 use rayon::prelude::*;
 
@@ -26,13 +25,10 @@ const BASES: usize = 3;
 pub fn by_gene(transcripts: &Matrix, assignment: &Assignment) -> Result<Matrix> {
     let mut sums = Matrix::try_zeros(assignment.genes.len(), BASES + 1)?;
     let (genes, _) = sums.values_mut().as_chunks_mut::<{ BASES + 1 }>();
-    for (&[count, tpm, length], place) in
-        transcripts.values().as_chunks().0.iter().zip(&assignment.places)
-    {
-        let Some(gene) = place.map(|place| &mut genes[place]) else { continue };
-        gene.iter_mut()
-            .zip([count, tpm, tpm * length, length])
-            .for_each(|(sum, term)| *sum += term);
+    for (row, place) in transcripts.rows().zip(&assignment.places) {
+        let (&[count, tpm, length], &Some(gene)) = (row, place) else { continue };
+        let terms = [count, tpm, tpm * length, length];
+        genes[gene].iter_mut().zip(terms).for_each(|(sum, term)| *sum += term);
     }
     genes.iter_mut().for_each(|gene| gene[LENGTH] /= gene[TPM]);
     Ok(sums)
@@ -44,14 +40,15 @@ pub fn complete(
     parts: &[Part],
     shape: &Estimates,
     assignment: Option<Assignment>,
-    reader: &Reader,
-    notes: &mut Notes,
+    reader: &mut Reader,
 ) -> Result<()> {
-    notes.state(format!("Read {} {} files.", parts.len(), shape.program));
+    let options = reader.options;
+    reader.notes.state(format!("Read {} {} files.", parts.len(), shape.program));
     let mut lengths = side_by_side(parts, Some(LENGTH))?;
     if let Some(assignment) = assignment {
         let all_reads = parts.iter().map(|part| part.totals[0]).sum();
-        assignment.report("were summed to", counts.values.values().iter().sum(), all_reads, notes);
+        let mapped_reads = counts.values.values().iter().sum();
+        assignment.report("were summed to", mapped_reads, all_reads, &mut reader.notes);
         let mut terms = vec![0.0; assignment.genes.len()];
         assignment.places.iter().flatten().for_each(|&gene| terms[gene] += parts.len() as f64);
         fill_lengths(&mut lengths, |row| {
@@ -60,19 +57,18 @@ pub fn complete(
         (counts.genes, counts.annotation) = (assignment.genes, assignment.annotation);
     } else {
         let is_gene = |id: &str| id.starts_with("ENS") && id.contains("G0") && !id.contains("T0");
-        if !shape.of_genes && !is_gene(&counts.genes[0]) && !reader.options.is_for_usage() {
-            notes.state("The rows are transcripts; --tx2gene sums them to genes.");
+        if !shape.of_genes && !is_gene(&counts.genes[0]) && !options.is_for_usage() {
+            reader.notes.state("The rows are transcripts; --tx2gene sums them to genes.");
         }
         fill_lengths(&mut lengths, |_| 1.0);
-        let files = Vec::from_iter(parts.iter().map(|part| PathBuf::from(&part.name)));
-        if !reader.options.ignore_bootstraps
-            && let Some(all) = overdispersions(&files, &counts.genes, reader.progress)?
+        if !options.ignore_bootstraps
+            && let Some(all) = overdispersions(parts, &counts.genes, reader)?
         {
             counts.annotation.push("overdispersion", all);
-            notes.state("Tests allow for reads that fit several transcripts, as the bootstrap or Gibbs samples tell.");
+            reader.notes.state("Tests allow for reads that fit several transcripts, as the bootstrap or Gibbs samples tell.");
         }
     }
-    let weights = match reader.options.length_correction.unwrap_or_default() {
+    let weights = match options.length_correction.unwrap_or_default() {
         LengthCorrection::ScaledTpm => None,
         LengthCorrection::LengthScaledTpm => Some(&lengths),
         correction => {
@@ -81,7 +77,7 @@ pub fn complete(
         }
     };
     let times = weights.map_or("", |_| " times mean length");
-    notes.state(format!("Counts are TPM{times}, scaled to each sample's reads."));
+    reader.notes.state(format!("Counts are TPM{times}, scaled to each sample's reads."));
     counts.values = scale(side_by_side(parts, Some(TPM))?, weights, &counts.values.column_sums());
     Ok(())
 }
@@ -97,10 +93,8 @@ pub fn align_lengths(counts: &Counts, source: &str, lengths: &Counts) -> Result<
             "{source} has no lengths for {missing}; give the file from the same run as the counts"
         );
     }
-    let mut aligned = Matrix::try_from_rows(counts.genes.len(), columns.len(), |gene, cells| {
-        let row = lengths.values.row(rows[&counts.genes[gene]]);
-        cells.iter_mut().zip(&columns).for_each(|(cell, &column)| *cell = row[column]);
-    })?;
+    let rows = Vec::from_iter(counts.genes.iter().map(|gene| rows[gene]));
+    let mut aligned = lengths.values.try_select(&rows, &columns)?;
     fill_lengths(&mut aligned, |_| 1.0);
     Ok(aligned)
 }
@@ -127,9 +121,18 @@ fn scale(mut tpm: Matrix, lengths: Option<&Matrix>, reads: &[f64]) -> Matrix {
         cells.iter_mut().for_each(|cell| *cell *= mean);
     }
     let sums = tpm.column_sums();
-    let cells = tpm.values_mut().iter_mut().zip(sums.iter().zip(reads).cycle());
-    cells
-        .filter(|(cell, _)| **cell > 0.0)
-        .for_each(|(cell, (sum, reads))| *cell = *cell / sum * reads);
+    for (cell, (sum, reads)) in tpm.values_mut().iter_mut().zip(sums.iter().zip(reads).cycle()) {
+        *cell = if *cell > 0.0 { *cell / sum * reads } else { 0.0 };
+    }
     tpm
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn an_unknown_length_is_the_genes_typical_one() {
+        let mut lengths = crate::Matrix::new(3, vec![1.0, f64::NAN, 100.0, 0.0, 0.0, 0.0]);
+        super::fill_lengths(&mut lengths, |_| 7.0);
+        assert!((lengths.row(0)[1] - 10.0).abs() < 1e-9 && lengths.row(1) == [7.0; 3]);
+    }
 }

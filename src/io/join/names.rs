@@ -1,6 +1,7 @@
 //! Matches the sheet's names to those that files and programs spell otherwise.
 
 use std::collections::{HashMap, HashSet};
+use std::iter::repeat;
 
 use crate::io::find::names::{alignment_names, is_path, sample_names, stem};
 use crate::study::headings::{counted, unit, words};
@@ -8,23 +9,12 @@ use crate::study::label;
 
 /// For each wanted name, the offered one that stands for it. Every match is one to one.
 pub fn match_names(wanted: &[String], offered: &[String]) -> Vec<Option<usize>> {
-    let mut matches =
-        Matches { found: vec![None; wanted.len()], taken: vec![false; offered.len()] };
-    let spelt = |names: &[String], spell: fn(&str) -> String| {
-        names.iter().map(|name| spell(name)).collect::<Vec<_>>()
-    };
-    matches.by_key(wanted, offered, |_, _| true);
+    let (found, taken) = (vec![None; wanted.len()], vec![false; offered.len()]);
+    let mut matches = Matches { found, taken };
+    matches.by_key(wanted, offered, &|_, _| true);
     if !matches.found.contains(&None) {
         return matches.found;
     }
-    let shorten = |names: &[String]| {
-        let paths: Vec<_> = names.iter().filter(|name| is_path(name)).cloned().collect();
-        let mut short = sample_names(&paths).into_iter();
-        names
-            .iter()
-            .map(|name| is_path(name).then(|| short.next()).flatten().unwrap_or(name.clone()))
-            .collect::<Vec<_>>()
-    };
     let (short_wanted, short_offered) = (shorten(wanted), shorten(offered));
     let files = spelt(offered, |path| path.rsplit(['/', '\\']).next().unwrap_or(path).to_owned());
     let stems = spelt(&files, |file| stem(file).to_owned());
@@ -38,21 +28,18 @@ pub fn match_names(wanted: &[String], offered: &[String]) -> Vec<Option<usize>> 
         (wanted, &aligned),
     ] {
         let (left_labels, right_labels) = (spelt(left, label), spelt(right, label));
-        matches.by_key(&left_labels, &right_labels, |_, _| true);
-        matches.by_key(&spelt(&left_labels, loose), &spelt(&right_labels, loose), |a, b| {
+        matches.by_key(&left_labels, &right_labels, &|_, _| true);
+        matches.by_key(&spelt(&left_labels, loose), &spelt(&right_labels, loose), &|a, b| {
             same_signs(&left[a], &right[b])
         });
     }
     // Where some names are whole, a name inside a longer one is more likely another sample.
     if matches.found.iter().all(Option::is_none) {
         for names in [&short_offered, offered] {
-            let paths = names
-                .iter()
-                .zip(offered)
-                .map(|(name, whole)| if is_path(whole) { words(name) } else { Vec::new() });
-            matches.by_words(wanted, &paths.collect::<Vec<_>>(), |a, b| {
-                same_signs_within(&wanted[a], &offered[b])
-            });
+            let split =
+                |(name, whole): (&String, &String)| words(if is_path(whole) { name } else { "" });
+            let paths = Vec::from_iter(names.iter().zip(offered).map(split));
+            matches.by_words(wanted, &paths, &|a, b| same_signs_within(&wanted[a], &offered[b]));
         }
     }
     if matches.found.iter().all(Option::is_none) {
@@ -61,17 +48,25 @@ pub fn match_names(wanted: &[String], offered: &[String]) -> Vec<Option<usize>> 
     matches.found
 }
 
+fn spelt(names: &[String], spell: fn(&str) -> String) -> Vec<String> {
+    names.iter().map(|name| spell(name)).collect()
+}
+
+/// The names, of which those that are paths are cut down to what tells them apart.
+fn shorten(names: &[String]) -> Vec<String> {
+    let paths: Vec<_> = names.iter().filter(|name| is_path(name)).cloned().collect();
+    let mut short = sample_names(&paths).into_iter();
+    let shorten =
+        |name: &String| is_path(name).then(|| short.next()).flatten().unwrap_or(name.clone());
+    names.iter().map(shorten).collect()
+}
+
 /// A name without what R and spreadsheets change: signs, case, a leading X and leading zeros.
 fn loose(name: &str) -> String {
-    let name = name
-        .strip_prefix('X')
-        .filter(|rest| rest.starts_with(|first: char| !first.is_alphabetic()))
-        .unwrap_or(name);
-    let name = if name.bytes().all(|byte| byte.is_ascii_digit()) {
-        name.trim_start_matches('0')
-    } else {
-        name
-    };
+    let lacks_letter = |rest: &&str| rest.starts_with(|first: char| !first.is_alphabetic());
+    let name = name.strip_prefix('X').filter(lacks_letter).unwrap_or(name);
+    let is_number = name.bytes().all(|byte| byte.is_ascii_digit());
+    let name = if is_number { name.trim_start_matches('0') } else { name };
     let plain = name.chars().map(|letter| if letter.is_alphanumeric() { letter } else { '.' });
     plain.flat_map(char::to_lowercase).chain(['.']).collect()
 }
@@ -86,31 +81,24 @@ fn same_signs_within(name: &str, path: &str) -> bool {
     name.contains('+') == path.contains('+')
 }
 
+/// Whether the wanted name and the offered one at these places may match.
+type Allowed<'a> = &'a dyn Fn(usize, usize) -> bool;
+
 struct Matches {
     found: Vec<Option<usize>>,
     taken: Vec<bool>,
 }
 
 impl Matches {
-    fn by_key(
-        &mut self,
-        wanted: &[String],
-        offered: &[String],
-        allowed: impl Fn(usize, usize) -> bool,
-    ) {
-        let mut places: HashMap<&str, Vec<usize>> = HashMap::new();
-        for (index, key) in offered.iter().enumerate() {
-            places.entry(key).or_default().push(index);
-        }
-        self.settle(|index| places.get(&*wanted[index]).map_or(&[], Vec::as_slice), allowed);
+    fn by_key(&mut self, wanted: &[String], offered: &[String], allowed: Allowed) {
+        self.settle(wanted, offered.iter().cloned().zip(0..).collect(), allowed);
     }
 
     /// Matches names that all have the same words around them, as `c1` has in `c1_Read_Count`.
     /// Those words must speak of counts, or be in every column, and no others may fit as well.
     fn by_affix(&mut self, wanted: &[String], offered: &[String]) {
-        let keys =
-            |names: &[String]| Vec::from_iter(names.iter().map(|name| format!(".{}", loose(name))));
-        let (inner, outer) = (keys(wanted), keys(offered));
+        let [inner, outer] =
+            [wanted, offered].map(|names| spelt(names, |name| format!(".{}", loose(name))));
         let present: HashSet<_> = outer.iter().collect();
         let around = |name| outer.iter().filter_map(move |key| key.split_once(name));
         let affixes: HashSet<_> =
@@ -124,44 +112,32 @@ impl Matches {
                 .then_some(dressed)
         });
         if let (Some(dressed), None) = (fitting.next(), fitting.next()) {
-            self.by_key(&dressed, &outer, |a, b| same_signs_within(&wanted[a], &offered[b]));
+            self.by_key(&dressed, &outer, &|a, b| same_signs_within(&wanted[a], &offered[b]));
         }
     }
 
     /// Matches names whose words stand in a row in a path.
-    fn by_words(
-        &mut self,
-        wanted: &[String],
-        paths: &[Vec<String>],
-        allowed: impl Fn(usize, usize) -> bool,
-    ) {
-        let wanted: Vec<_> = wanted.iter().map(|name| words(name)).collect();
-        let lengths: HashSet<_> =
-            wanted.iter().map(Vec::len).filter(|&length| length > 0).collect();
-        let mut places: HashMap<&[String], Vec<usize>> =
-            wanted.iter().map(|words| (&words[..], Vec::new())).collect();
-        for (index, path) in paths.iter().enumerate() {
-            for run in lengths.iter().flat_map(|&length| path.windows(length)) {
-                if let Some(own) = places.get_mut(run).filter(|own| own.last() != Some(&index)) {
-                    own.push(index);
-                }
-            }
-        }
-        self.settle(|index| &places[&wanted[index][..]], allowed);
+    fn by_words(&mut self, wanted: &[String], paths: &[Vec<String>], allowed: Allowed) {
+        let lengths: HashSet<_> = wanted.iter().map(|name| words(name).len().max(1)).collect();
+        let runs = paths.iter().zip(0..).flat_map(|(path, place)| {
+            let runs = lengths.iter().flat_map(|&length| path.windows(length));
+            runs.map(|run| run.join(" ")).zip(repeat(place))
+        });
+        self.settle(&spelt(wanted, |name| words(name).join(" ")), runs.collect(), allowed);
     }
 
-    /// Pairs each open name with its only free candidate, if no other open name could take it.
-    fn settle<'a>(
-        &mut self,
-        candidates: impl Fn(usize) -> &'a [usize],
-        allowed: impl Fn(usize, usize) -> bool,
-    ) {
+    /// Pairs each open name with the only free place that has its key, if no other could take it.
+    fn settle(&mut self, wanted: &[String], offered: HashSet<(String, usize)>, allowed: Allowed) {
+        let mut places: HashMap<_, Vec<_>> = HashMap::new();
+        for (key, place) in offered.into_iter().filter(|&(_, place)| !self.taken[place]) {
+            places.entry(key).or_default().push(place);
+        }
         let free = |index: usize| {
-            let is_free = |&place: &usize| !self.taken[place] && allowed(index, place);
-            (index, Vec::from_iter(candidates(index).iter().copied().filter(is_free)))
+            let places = places.get(&wanted[index]).into_iter().flatten().copied();
+            (index, Vec::from_iter(places.filter(|&place| allowed(index, place))))
         };
-        let open = (0..self.found.len()).filter(|&index| self.found[index].is_none());
-        let open: Vec<_> = open.map(free).collect();
+        let open =
+            Vec::from_iter((0..wanted.len()).filter(|&at| self.found[at].is_none()).map(free));
         let mut claims = vec![0; self.taken.len()];
         open.iter().flat_map(|(_, places)| places).for_each(|&place| claims[place] += 1);
         for (index, places) in open {

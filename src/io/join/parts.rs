@@ -1,21 +1,15 @@
 //! Transcripts or exons that keep their own rows, each with its gene in the annotation.
 
-use super::transcripts::TranscriptMap;
+use super::transcripts::Assignment;
 use crate::base::group;
 use crate::base::notes::Notes;
 use crate::study::{Counts, headings};
-use crate::{Column, Result, Table, Texts};
+use crate::{Column, Table, Texts};
 
 /// Takes the genes from the map, or else from the ids of exons. Without either, nothing changes.
-pub fn name_genes(
-    counts: &mut Counts,
-    map: Option<&TranscriptMap>,
-    name: &str,
-    notes: &mut Notes,
-) -> Result<()> {
+pub fn name_genes(counts: &mut Counts, assignment: Option<Assignment>, notes: &mut Notes) {
     let (ids, annotation) = (&counts.genes.clone(), &counts.annotation);
-    let (genes, rows) = if let Some(map) = map {
-        let assignment = map.assign(ids, name, notes)?;
+    let (genes, rows) = if let Some(assignment) = assignment {
         let rows = Vec::from_iter((0..ids.len()).filter(|&row| assignment.places[row].is_some()));
         let reads = |row: usize| counts.values.row(row).iter().sum::<f64>();
         let mapped = rows.iter().map(|&row| reads(row)).sum();
@@ -23,7 +17,7 @@ pub fn name_genes(
         let genes = assignment.annotation.with("gene_id", assignment.genes);
         (genes.pick(&Vec::from_iter(assignment.places.into_iter().flatten())), rows)
     } else if counts.parent_genes().is_some() {
-        return Ok(());
+        return;
     } else if let [Some(starts), Some(ends)] = ["start", "end"].map(|key| spelt(annotation, key)) {
         // featureCounts -f repeats the gene's id, and an exon for each transcript that has it.
         let chromosomes = spelt(annotation, "chr");
@@ -33,10 +27,7 @@ pub fn name_genes(
         };
         counts.genes = (0..ids.len()).map(place).collect();
         let rows = group(counts.genes.iter()).0;
-        notes.state(format!(
-            "The rows of {name} are {} exons, which were named by their places.",
-            rows.len()
-        ));
+        notes.state(format!("The rows are {} exons, named by their places.", rows.len()));
         (Table::default().with("gene_id", ids.pick(&rows)), rows)
     } else if ids.iter().all(|id| id.contains(':')) {
         // DEXSeq writes `gene:bin`, and some of its versions quote both parts.
@@ -46,7 +37,7 @@ pub fn name_genes(
         notes.state("The rows are exons, whose ids name their genes before the last colon.");
         (Table::default().with("gene_id", genes), Vec::from_iter(0..ids.len()))
     } else {
-        return Ok(());
+        return;
     };
     if rows.len() < ids.len() {
         counts.keep_rows(&rows);
@@ -54,7 +45,6 @@ pub fn name_genes(
     let others =
         counts.annotation.columns().iter().filter(|(name, _)| genes.column(name).is_none());
     counts.annotation = genes.columns().iter().chain(others).cloned().collect();
-    Ok(())
 }
 
 /// The column whose heading has this key, as text.

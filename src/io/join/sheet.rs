@@ -7,13 +7,12 @@ use super::names::match_names;
 use crate::base::error::{misuse, quoted, refuse};
 use crate::base::notes::Notes;
 use crate::base::runtime::Progress;
-use crate::base::{group, memory, pick};
-use crate::io::decode::input::Input;
+use crate::base::{group, memory, option, pick};
+use crate::io::decode::input::{Input, named};
 use crate::io::decode::plan::Wanted;
 use crate::io::decode::source::Source;
 use crate::io::find::names::repeated;
-use crate::io::options::ReadOptions;
-use crate::study::numbers::is_missing;
+use crate::study::numbers::{are_row_numbers, is_missing};
 use crate::study::{Sheet, headings, label};
 use crate::{Result, Table, Texts};
 
@@ -45,7 +44,7 @@ pub struct Selection {
 
 impl Selection {
     /// The places among `count` that were not selected.
-    pub fn others(&self, count: usize) -> impl Iterator<Item = usize> {
+    pub fn others(&self, count: usize) -> impl Iterator<Item = usize> + use<> {
         let taken: HashSet<_> = self.places.iter().copied().collect();
         (0..count).filter(move |place| !taken.contains(place))
     }
@@ -60,9 +59,10 @@ fn distinct(cells: &[String]) -> Vec<String> {
 }
 
 impl Samples {
+    /// `wanted` is the column that the user says names the samples.
     pub fn read(
         source: &Source,
-        options: &ReadOptions,
+        wanted: Option<&str>,
         notes: &mut Notes,
         progress: &Progress,
     ) -> Result<Self> {
@@ -71,25 +71,22 @@ impl Samples {
         let above =
             input.above().filter(|row| row.len() == input.header.len() && !row[0].starts_with('#'));
         let above = above.map(|row| row.iter().map(|cell| label(cell)).collect()).collect();
-        let (header, loaded) = input.load_text(progress)?;
-        notes.extend(loaded.notes);
-        if loaded.text.first().is_none_or(Texts::is_empty) {
+        let table = input.load_text(progress, notes)?;
+        if table.height() == 0 {
             refuse!("{name} has no rows below its header; list one sample on each row");
         }
-        memory::check_room::<[String; 4]>(header.len() * loaded.text[0].len())?;
-        let labels = |cells: &Texts| cells.iter().map(label).collect::<Vec<_>>();
+        memory::check_room::<[String; 4]>(table.columns().len() * table.height())?;
         let columns =
-            header.iter().map(|name| label(name)).zip(loaded.text.iter().map(labels)).collect();
+            table.texts().map(|(name, cells)| (label(name), cells.iter().map(label).collect()));
         let folder = source.paths().first().and_then(|path| path.parent());
         let folder = folder.unwrap_or(Path::new("")).to_owned();
-        let mut sheet = Self { name, folder, columns, key: 0, keyed_by_name: false, above };
-        let wanted = options.sample_column.as_deref();
-        let is_row =
-            |name| sheet.column(name).is_none() && sheet.columns[0].1.iter().any(|own| own == name);
-        if header[0].starts_with(GEO_PREFIX) {
+        let mut sheet = Self { name, folder, columns: columns.collect(), above, ..Self::default() };
+        let (corner, first) = &sheet.columns[0];
+        let is_row = |name| sheet.column(name).is_none() && first.iter().any(|cell| cell == name);
+        if corner.starts_with(GEO_PREFIX) {
             notes.state(format!("Read {} as a GEO series matrix.", sheet.name));
             sheet = sheet.turned().with_geo_names();
-        } else if wanted.is_some_and(is_row) && header.len() > 2 {
+        } else if wanted.is_some_and(is_row) && sheet.columns.len() > 2 {
             sheet = sheet.turned();
         }
         sheet.keyed(wanted)
@@ -98,31 +95,18 @@ impl Samples {
     /// Chooses the column that names the samples.
     fn keyed(self, wanted: Option<&str>) -> Result<Self> {
         let (name, columns, header) = (&self.name, &self.columns, self.header());
-        let named = match wanted {
-            Some(column) => headings::position(header.iter().map(String::as_str), column),
-            None => headings::find(&header, &["sample"]),
-        };
-        if let (Some(column), None) = (wanted, named) {
-            refuse!(
-                [SAMPLE_COLUMN],
-                "{SAMPLE_COLUMN} '{column}' is not in {name}; its columns are {}",
-                quoted(&header)
-            );
-        }
+        let named = wanted.map(|column| named(&header, column, option::SAMPLE_COLUMN, name));
+        let named = named.transpose()?.or_else(|| headings::find(&header, &["sample"]));
         // Row numbers, as R and pandas save them, are no names.
-        let counts_from = |first| {
-            columns[0].1.iter().zip(first..).all(|(cell, row): (_, usize)| *cell == row.to_string())
-        };
-        let is_numbered = header[0].is_empty() && columns.len() > 2 && (0..2).any(counts_from);
+        let is_numbered =
+            header[0].is_empty() && columns.len() > 2 && are_row_numbers(&columns[0].1);
         let key = named.unwrap_or(usize::from(is_numbered));
         if columns[key].1.is_empty() {
             refuse!("{name} lists no samples");
-        }
-        if let Some(row) = columns[key].1.iter().position(String::is_empty) {
-            refuse!(
-                "{name}: row {} below the header has no sample name; fill it in or remove the row",
-                row + 1
-            );
+        } else if let Some((_, row)) =
+            columns[key].1.iter().zip(1..).find(|(cell, _)| cell.is_empty())
+        {
+            refuse!("{name}: row {row} below the header names no sample; fill it in or remove it");
         }
         Ok(Self { key, keyed_by_name: named.is_some(), ..self })
     }
@@ -164,11 +148,10 @@ impl Samples {
             // A sample that lacks one characteristic has its later ones a line higher.
             for (sample, cell) in cells.iter().enumerate() {
                 let Some((name, value)) = cell.split_once(':') else { continue };
-                let place =
-                    columns.iter().position(|(own, _)| own == name.trim()).unwrap_or_else(|| {
-                        columns.push((name.trim().into(), vec![String::new(); cells.len()]));
-                        columns.len() - 1
-                    });
+                let place = columns.iter().take_while(|(other, _)| other != name.trim()).count();
+                if place == columns.len() {
+                    columns.push((name.trim().into(), vec![String::new(); cells.len()]));
+                }
                 columns[place].1[sample] = value.trim().into();
             }
         }
@@ -203,8 +186,7 @@ impl Samples {
     }
 
     pub fn column(&self, name: &str) -> Option<&[String]> {
-        headings::position(self.columns.iter().map(|(name, _)| name.as_str()), name)
-            .map(|index| &self.columns[index].1[..])
+        Some(&self.columns[headings::position(self.header(), name)?].1)
     }
 
     /// A copy with some of the rows.
@@ -216,24 +198,22 @@ impl Samples {
 
     /// One row for each sample.
     fn sheet(&self, notes: &mut Notes) -> Sheet {
-        let names = self.names();
-        if let Some(name) = repeated(self.row_names()) {
-            let rows = self.row_names().len();
-            notes.state(format!("The sheet's {rows} rows name {} samples; the rows of one, such as '{name}', were taken as its lanes.", names.len()));
+        let rows = self.row_names();
+        let merged = Sheet::new(rows.to_vec(), self.columns.clone()).merge(rows);
+        if let Some(name) = repeated(rows) {
+            notes.state(format!("The sheet's {} rows name {} samples; the rows of one, such as '{name}', were taken as its lanes.", rows.len(), merged.samples().len()));
         }
-        let unsure = |cells: &[String]| {
-            cells.iter().any(|cell| cell == "NA")
-                && !cells.iter().all(|cell| is_missing(cell) || cell.parse::<f64>().is_ok())
-        };
-        let unsure: Vec<_> =
-            self.columns.iter().filter(|(_, cells)| unsure(cells)).map(|(name, _)| name).collect();
+        let is_word = |cell: &String| !is_missing(cell) && cell.parse::<f64>().is_err();
+        let is_unsure =
+            |cells: &[String]| cells.contains(&"NA".into()) && cells.iter().any(is_word);
+        let unsure = self.columns.iter().filter(|(_, cells)| is_unsure(cells));
+        let unsure = quoted(unsure.map(|(name, _)| name));
         if !unsure.is_empty() {
             notes.state(format!(
-                "'NA' in the sheet's {} is kept as a label, not taken as missing.",
-                quoted(unsure)
+                "'NA' in the sheet's {unsure} is kept as a label, not taken as missing."
             ));
         }
-        Sheet::new(self.row_names().to_vec(), self.columns.clone()).merge(self.row_names()).0
+        merged
     }
 
     /// How many samples have a match among these names.
@@ -243,7 +223,7 @@ impl Samples {
 
     /// Finds every sample among the names that `source` offers.
     pub fn select(&self, offered: &[String], source: &str, notes: &mut Notes) -> Result<Selection> {
-        let mismatch = match self.select_rows(offered, source, notes) {
+        let mismatch = match self.find_rows(offered, source, notes) {
             Err(mismatch) if self.overlap(offered) == 0 => mismatch,
             outcome => return outcome,
         };
@@ -252,66 +232,53 @@ impl Samples {
         else {
             return Err(mismatch);
         };
-        match sideways.select_rows(offered, source, notes) {
+        match sideways.find_rows(offered, source, notes) {
             Err(_) if sideways.overlap(offered) < 2 => Err(mismatch),
             outcome => outcome
                 .inspect(|_| notes.state(format!("{} has one column for each sample.", self.name))),
         }
     }
 
-    fn select_rows(
-        &self,
-        offered: &[String],
-        source: &str,
-        notes: &mut Notes,
-    ) -> Result<Selection> {
+    fn find_rows(&self, offered: &[String], source: &str, notes: &mut Notes) -> Result<Selection> {
         let names = self.names();
         let found = match_names(&names, offered);
         if let Some(places) = found.iter().copied().collect::<Option<Vec<_>>>() {
             let matched = names.iter().zip(places.iter().map(|&place| &offered[place]));
-            let mut respelt = matched.filter(|(name, own)| name != own);
-            if let Some((name, own)) = respelt.next() {
+            let mut respelt = matched.filter(|(name, theirs)| name != theirs);
+            if let Some((name, theirs)) = respelt.next() {
                 let more = Some(respelt.count()).filter(|&more| more > 0);
                 let more = more.map(|more| format!(", and {more} more alike")).unwrap_or_default();
-                notes.state(format!("The sheet's '{name}' was matched to '{own}'{more}."));
+                notes.state(format!("The sheet's '{name}' was matched to '{theirs}'{more}."));
             }
             return Ok(Selection { places, names });
         }
-        if let Some(selection) = self.select_by_another_column(offered, &found, notes) {
+        if found.iter().all(Option::is_none)
+            && let Some(selection) = self.find_by_another_column(offered, notes)
+        {
             return Ok(selection);
         }
-        let missing = Vec::from_iter(
-            names.iter().zip(&found).filter_map(|(name, place)| place.is_none().then_some(name)),
-        );
+        let missing =
+            names.iter().zip(&found).filter(|(_, place)| place.is_none()).map(|(name, _)| name);
         let present: HashSet<_> = offered.iter().collect();
-        if let Some(name) = missing.iter().find(|name| present.contains(**name)) {
+        if let Some(name) = missing.clone().find(|name| present.contains(name)) {
             refuse!(
                 [SUM_BY],
                 "{source} has more than one column named '{name}'; give each its own name, and sum them with {SUM_BY} if they are one sample"
             );
         }
         let matched =
-            Selection { places: found.into_iter().flatten().collect(), names: Vec::new() };
-        let spare = match quoted(matched.left_out(offered)) {
-            none if none.is_empty() => "none".into(),
-            spare => spare,
-        };
+            Selection { places: found.iter().flatten().copied().collect(), names: vec![] };
+        let (sheet, missing, spare) =
+            (&self.name, quoted(missing), quoted(matched.left_out(offered)));
+        let spare = if spare.is_empty() { "none" } else { &spare };
         refuse!(
-            "{} lists samples with no counts in {source}: {}. Unmatched names there: {spare}. Spell the names alike, or remove those rows",
-            self.name,
-            quoted(missing)
+            "{sheet} lists samples with no counts in {source}: {missing}. Unmatched names there: {spare}. Spell the names alike, or remove those rows"
         )
     }
 
     /// Counts may be named by run or by file, where the sheet has a column of those.
-    fn select_by_another_column<'a>(
-        &'a self,
-        offered: &[String],
-        found: &[Option<usize>],
-        notes: &mut Notes,
-    ) -> Option<Selection> {
-        let lanes = repeated(self.row_names()).is_some();
-        if found.iter().any(Option::is_some) || lanes && self.keyed_by_name {
+    fn find_by_another_column(&self, offered: &[String], notes: &mut Notes) -> Option<Selection> {
+        if self.keyed_by_name && repeated(self.row_names()).is_some() {
             return None;
         }
         // Numbers such as a replicate's or an age would match by chance.
@@ -320,16 +287,16 @@ impl Samples {
             let is_named = headings::names_samples(name);
             cells.iter().all(|cell| !cell.is_empty() && (is_named || telling(cell)))
         };
-        let matched = |(column, cells): &'a (String, Vec<String>)| {
+        let matched = self.columns.iter().filter(usable).filter_map(|(column, cells)| {
             let names =
                 Some(distinct(cells)).filter(|names| names.len() > 1 || cells.len() == 1)?;
             let places = match_names(&names, offered).into_iter().collect::<Option<_>>()?;
             Some((column, Selection { places, names }))
-        };
-        let mut matches = Vec::from_iter(self.columns.iter().filter(usable).filter_map(matched));
+        });
+        let mut matches = Vec::from_iter(matched);
         // A column that repeats, as a run table's samples do, serves only if no finer one matches.
-        let finest = matches.iter().map(|(_, own)| own.places.len()).max()?;
-        matches.retain(|(_, own)| own.places.len() == finest);
+        let finest = matches.iter().map(|(_, found)| found.places.len()).max()?;
+        matches.retain(|(_, found)| found.places.len() == finest);
         let (column, chosen) = matches.remove(0);
         if matches.iter().any(|(_, other)| other.places != chosen.places) {
             return None;
@@ -344,9 +311,10 @@ impl Samples {
     /// One row for each of these selected names, from whichever column or row holds them.
     pub fn sheet_of(&self, names: &[String], notes: &mut Notes) -> Sheet {
         let keyed = |sheet: Self| {
-            let mut columns = [sheet.key].into_iter().chain(0..sheet.columns.len());
-            let key = columns
-                .find(|&own| sheet.columns.get(own).is_some_and(|own| distinct(&own.1) == names))?;
+            let holds = |&at: &usize| {
+                sheet.columns.get(at).is_some_and(|(_, cells)| distinct(cells) == names)
+            };
+            let key = [sheet.key].into_iter().chain(0..sheet.columns.len()).find(holds)?;
             Some(Self { key, ..sheet })
         };
         let keyed = keyed(self.clone()).or_else(|| keyed(self.sideways()?));
@@ -359,11 +327,9 @@ impl Samples {
             let paths = [self.folder.join(cell), cell.into()];
             paths.into_iter().find(|path| !cell.is_empty() && path.exists())
         };
-        let header = self.header();
-        let index = match column {
-            Some(name) => headings::position(header.iter().map(String::as_str), name),
-            None => headings::find(&header, &Vec::from_iter(PATH_COLUMNS.split(' '))),
-        };
+        let (sheet, header) = (&self.name, self.header());
+        let by_heading = || headings::find(&header, &Vec::from_iter(PATH_COLUMNS.split(' ')));
+        let index = column.map_or_else(by_heading, |name| headings::position(&header, name));
         let Some((column, cells)) = index.map(|index| &self.columns[index]) else {
             misuse!(
                 [PATH_COLUMN],
@@ -376,16 +342,14 @@ impl Samples {
         for (sample, cell) in self.row_names().iter().zip(cells) {
             let Some(path) = locate(cell) else {
                 refuse!(
-                    "{}: the file of '{sample}', '{cell}', is neither beside the sheet nor in the working folder; correct the path",
-                    self.name
+                    "{sheet}: the file of '{sample}', '{cell}', is neither beside the sheet nor in the working folder; correct the path"
                 );
             };
             match owners.insert(path.canonicalize().unwrap_or(path.clone()), sample) {
                 None => files.push((sample.clone(), path)),
                 Some(other) if other == sample => {}
                 Some(other) => refuse!(
-                    "{} gives the file '{cell}' to both '{other}' and '{sample}'; give each sample its own",
-                    self.name
+                    "{sheet} gives the file '{cell}' to both '{other}' and '{sample}'; give each sample its own"
                 ),
             }
         }

@@ -23,21 +23,17 @@ fn evidence(totals: &[f64]) -> Option<Strand> {
 pub fn choose(files: &[Part], given: Option<Strand>, notes: &mut Notes) -> Result<Strand> {
     let total = |strand: Strand| files.iter().map(|file| file.totals[strand as usize]).sum::<f64>();
     let like = |strand| {
-        quoted(
-            files
-                .iter()
-                .filter(|file| evidence(&file.totals) == Some(strand))
-                .map(|file| &file.name),
-        )
+        let alike = files.iter().filter(|file| evidence(&file.totals) == Some(strand));
+        quoted(alike.map(|file| &file.name))
     };
     let seen: Vec<_> = STRANDS.into_iter().filter(|&strand| !like(strand).is_empty()).collect();
     // Only the unstranded column is right for every kind of library.
     let chosen = given.unwrap_or(if let [only] = seen[..] { only } else { Strand::Unstranded });
     if total(chosen) == 0.0 {
+        let file = &files[0].name;
         refuse!(
             [STRAND],
-            "the {chosen} column of {} holds no reads; choose another with {STRAND}",
-            files[0].name
+            "the {chosen} column of {file} holds no reads; choose another with {STRAND}"
         );
     }
     let [_, forward, reverse] = STRANDS.map(total);
@@ -48,10 +44,22 @@ pub fn choose(files: &[Part], given: Option<Strand>, notes: &mut Notes) -> Resul
     ));
     let is_doubtful = seen.len() > 1 || chosen != Strand::Unstranded;
     for &other in seen.iter().filter(|&&other| other != chosen && is_doubtful) {
+        let files = like(other);
         notes.warn(format!(
-            "The {chosen} column was taken, but these look {other}: {}. See --strand.",
-            like(other)
+            "The {chosen} column was taken, but these look {other}: {files}. See --strand."
         ));
     }
     Ok(chosen)
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_library_is_stranded_where_one_side_dominates() {
+        use super::Strand::*;
+        let shown =
+            [75.0, 60.0, 25.0].map(|forward| super::evidence(&[100.0, forward, 100.0 - forward]));
+        assert_eq!(shown, [Forward, Unstranded, Reverse].map(Some));
+        assert_eq!(super::evidence(&[5.0, 0.0, 0.0]), None);
+    }
 }

@@ -2,8 +2,8 @@
 
 use std::collections::HashSet;
 
+use super::reader::Reader;
 use crate::base::error::quoted;
-use crate::base::notes::Notes;
 use crate::base::{group, memory, pick};
 use crate::study::{Counts, Sheet};
 use crate::{Matrix, Result, Texts};
@@ -11,27 +11,20 @@ use crate::{Matrix, Result, Texts};
 /// Each sample's values in these columns.
 pub fn values_in(sheet: &Sheet, columns: &[String]) -> Result<Vec<Vec<String>>> {
     let factors: Vec<_> = columns.iter().map(|name| sheet.factor(name)).collect::<Result<_>>()?;
-    let values =
-        |row: usize| factors.iter().map(|own| own.levels[own.codes[row]].clone()).collect();
+    let values = |row: usize| {
+        factors.iter().map(|factor| factor.levels[factor.codes[row]].clone()).collect()
+    };
     Ok((0..sheet.samples().len()).map(values).collect())
 }
 
 /// Sums the libraries that agree in these columns, and gives the sheet of the sums.
-pub fn sum_by(
-    counts: &mut Counts,
-    sheet: &Sheet,
-    by: &[String],
-    notes: &mut Notes,
-) -> Result<Sheet> {
-    let values = values_in(sheet, by)?;
+pub fn sum_by(counts: &mut Counts, sheet: &Sheet, reader: &mut Reader) -> Result<Sheet> {
+    let values = values_in(sheet, &reader.options.sum_by)?;
     let (firsts, places) = group(&values);
-    let (names, by) = (names(pick(&values, &firsts)), quoted(by));
-    notes.state(format!(
-        "The {} libraries were summed to {} samples by {by}.",
-        places.len(),
-        names.len()
-    ));
-    let (merged, _) = sheet.merge(&pick(&names, &places));
+    let (names, by) = (names(pick(&values, &firsts)), quoted(&reader.options.sum_by));
+    let (before, after) = (places.len(), names.len());
+    reader.notes.state(format!("The {before} libraries were summed to {after} samples by {by}."));
+    let merged = sheet.merge(&pick(&names, &places));
     sum_columns(counts, names, &places).map(|()| merged)
 }
 
@@ -52,16 +45,15 @@ pub fn names(sums: Vec<Vec<String>>) -> Vec<String> {
 pub fn sum_rows(counts: &Counts, genes: Texts, places: &[Option<usize>]) -> Result<Counts> {
     let width = counts.samples.len();
     let targets = |cell: usize| Some(places[cell / width]? * width + cell % width);
-    let (values, lengths) = sum_cells(counts, genes.len(), width, targets)?;
+    let (values, lengths) = sum_cells(counts, [genes.len(), width], targets)?;
     Ok(Counts { lengths, ..Counts::new(genes, counts.samples.clone(), values) })
 }
 
 /// Sums each column into its place among `samples`.
 pub fn sum_columns(counts: &mut Counts, samples: Vec<String>, places: &[usize]) -> Result<()> {
     let (old, new) = (places.len(), samples.len());
-    (counts.values, counts.lengths) = sum_cells(counts, counts.genes.len(), new, |cell| {
-        Some(cell / old * new + places[cell % old])
-    })?;
+    let target = |cell: usize| Some(cell / old * new + places[cell % old]);
+    (counts.values, counts.lengths) = sum_cells(counts, [counts.genes.len(), new], target)?;
     counts.samples = samples;
     Ok(())
 }
@@ -69,8 +61,7 @@ pub fn sum_columns(counts: &mut Counts, samples: Vec<String>, places: &[usize]) 
 /// A summed cell's length is that which keeps its reads per base, or the mean if it has no reads.
 fn sum_cells(
     counts: &Counts,
-    height: usize,
-    width: usize,
+    [height, width]: [usize; 2],
     target: impl Fn(usize) -> Option<usize>,
 ) -> Result<(Matrix, Option<Matrix>)> {
     let values = counts.values.values();
@@ -91,4 +82,13 @@ fn sum_cells(
             if per_base[cell] > 0.0 { reads[cell] / per_base[cell] } else { *length / terms[cell] };
     }
     Ok((Matrix::new(width, reads), Some(Matrix::new(width, summed))))
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn different_sums_never_share_a_name() {
+        let sums = [["a_b", "c"], ["a", "b_c"]].map(|values| values.map(String::from).into());
+        assert_eq!(super::names(sums.into()), ["a_b_c", "a_b_c_"]);
+    }
 }

@@ -14,7 +14,6 @@ use crate::io::decode::gff::{self, Feature};
 use crate::io::decode::input::Input;
 use crate::io::decode::plan::Wanted;
 use crate::io::decode::source::Source;
-use crate::io::limits::Gathered;
 use crate::study::{headings, unversioned};
 use crate::{Result, Table, Texts};
 
@@ -82,30 +81,27 @@ impl TranscriptMap {
         if !input.header.iter().any(|name| is_about_transcripts(name) || name.is_empty()) {
             input.rename_headerless(input.header.clone());
         }
-        let (header, loaded) = input.load_text(progress)?;
+        let table = input.load_text(progress, &mut Notes::default())?;
+        let (header, columns): (Vec<_>, _) =
+            table.texts().map(|(name, cells)| (name.into(), cells.clone())).unzip();
         if header.len() < 2 {
             refuse!(
                 [TX2GENE],
                 "{name} has one column; {TX2GENE} needs transcripts in the first and genes in the second"
             );
         }
-        Ok(Self { name, header, columns: loaded.text })
+        Ok(Self { name, header, columns })
     }
 
     fn from_gff(path: &Path, progress: &Progress) -> Result<Self> {
-        let name = path.display().to_string();
-        let (mut transcripts, mut parents) = (Gathered::new(&name, 3), Gathered::new(&name, 3));
-        gff::scan(path, progress, links, |[own, above]| {
-            transcripts.push(own).and_then(|()| parents.push(above))
-        })?;
-        let (mut columns, parents) = (transcripts.finish(), parents.finish());
+        let (name, mut columns) =
+            (path.display().to_string(), gff::columns(path, progress, links)?);
+        let parents = columns.split_off(3);
         if !parents[0].is_empty() {
             let rows: HashMap<_, _, RandomState> = parents[0].iter().zip(0..).collect();
             let resolve = |field: usize| {
-                let cells = columns[1].iter().zip(columns[field].iter());
-                cells
-                    .map(|(gene, own)| rows.get(gene).map_or(own, |&row| &parents[field][row]))
-                    .collect()
+                let above = |row| Some(&parents[field][*rows.get(&columns[1][row])?]);
+                columns[field].iter().zip(0..).map(|(cell, at)| above(at).unwrap_or(cell)).collect()
             };
             (columns[1], columns[2]) = (resolve(1), resolve(2));
         }
@@ -148,12 +144,9 @@ impl TranscriptMap {
         let gene = named.min().map(|(_, column)| column).or_else(|| others.clone().find(plausible));
         let gene = gene.or(others.min()).expect("a map has two columns");
         let names =
-            headings::find(header, NAME_COLUMNS).filter(|own| ![gene, transcript].contains(own));
-        Roles {
-            transcripts: &columns[transcript],
-            genes: &columns[gene],
-            gene_names: names.map(|column| &columns[column]),
-        }
+            headings::find(header, NAME_COLUMNS).filter(|at| ![gene, transcript].contains(at));
+        let gene_names = names.map(|column| &columns[column]);
+        Roles { transcripts: &columns[transcript], genes: &columns[gene], gene_names }
     }
 
     /// Finds each transcript's gene: by its exact id, or else without its version.
@@ -162,26 +155,22 @@ impl TranscriptMap {
         let exact = map.index(|id| id);
         let bare = ids.iter().any(|id| !exact.contains_key(id)).then(|| map.index(unversioned));
         let mut respelt = 0;
-        let mut find = |id: &str| {
-            let short = short(id);
-            match exact.get(id).or_else(|| exact.get(short)) {
-                Some(Ok(row)) => Ok(Some(*row)),
-                Some(Err([a, b])) => refuse!(
-                    "{} gives '{id}' both the genes '{}' and '{}'; keep one",
-                    self.name,
-                    &map.genes[*a],
-                    &map.genes[*b]
-                ),
-                None => {
-                    let row = bare.as_ref().and_then(|bare| bare.get(unversioned(short))?.ok());
-                    respelt += usize::from(row.is_some());
-                    Ok(row)
-                }
+        let find = |id: &str| match exact.get(id).or_else(|| exact.get(short(id))) {
+            Some(Ok(row)) => Ok(Some(*row)),
+            Some(Err(rows)) => {
+                let (name, [one, other]) = (&self.name, rows.map(|row| &map.genes[row]));
+                refuse!("{name} gives '{id}' both the genes '{one}' and '{other}'; keep one")
+            }
+            None => {
+                let row = bare.as_ref().and_then(|bare| bare.get(unversioned(short(id)))?.ok());
+                Ok(row.inspect(|_| respelt += 1))
             }
         };
-        let rows: Vec<_> = ids.iter().map(&mut find).collect::<Result<_>>()?;
+        let rows: Vec<_> = ids.iter().map(find).collect::<Result<_>>()?;
         let mapped: Vec<_> = rows.iter().flatten().copied().collect();
-        if mapped.is_empty() {
+        if exact.is_empty() {
+            refuse!("{} gives no transcript a gene; check that it is complete", self.name);
+        } else if mapped.is_empty() {
             refuse!(
                 "no id of {source} is in {}: the counts have {} and the map has {}. Use the annotation that the index was built from",
                 self.name,
@@ -234,11 +223,9 @@ impl Assignment {
         notes.state(format!("{mapped} transcripts {verb} {} genes.", self.genes.len()));
         if mapped < self.places.len() {
             let share = (1.0 - mapped_reads / all_reads).max(0.0);
+            let (count, percent, ids) = (self.places.len() - mapped, 100.0 * share, &self.unmapped);
             let sentence = format!(
-                "{} transcripts with {:.2}% of the reads are not in the map and were left out, such as {}.",
-                self.places.len() - mapped,
-                100.0 * share,
-                self.unmapped
+                "{count} transcripts with {percent:.2}% of the reads are not in the map and were left out, such as {ids}."
             );
             if share > MANY_UNMAPPED { notes.warn(sentence) } else { notes.state(sentence) }
         }
@@ -247,7 +234,7 @@ impl Assignment {
 
 /// Transcripts as `[id, gene, gene name]`, and GFF3's genes as `[ID, gene, gene name]`. Where a
 /// transcript has only a `Parent`, that stands for its gene, and it goes by its `ID` or a name.
-fn links(features: Vec<Feature>) -> [[Texts; 3]; 2] {
+fn links(features: Vec<Feature>) -> Vec<Texts> {
     let (mut transcripts, mut genes) = (Vec::<[Cow<str>; 3]>::new(), Vec::new());
     for feature in &features {
         let get = |key| feature.attribute(key);
@@ -271,6 +258,5 @@ fn links(features: Vec<Feature>) -> [[Texts; 3]; 2] {
             }
         }
     }
-    [transcripts, genes]
-        .map(|rows| [0, 1, 2].map(|field| rows.iter().map(|row| &row[field]).collect()))
+    [gff::by_column(&transcripts), gff::by_column(&genes)].concat()
 }

@@ -2,29 +2,17 @@
 
 use std::sync::Arc;
 
-use arrow_array::{
-    ArrayRef, BooleanArray, Float64Array, Int64Array, RecordBatch, RecordBatchOptions,
-};
+use arrow_array::{ArrayRef, BooleanArray, Float64Array, Int64Array, RecordBatch};
 use arrow_buffer::{BooleanBuffer, ScalarBuffer};
-use arrow_schema::{Field, Schema};
-use rayon::prelude::*;
+use arrow_schema::Schema;
 
-use crate::base::memory;
 use crate::{Column, Matrix, Result, Table, Texts};
-
-/// A matrix is turned in tiles of this many rows and columns, which stay in the fastest cache.
-const TILE: [usize; 2] = [128, 24];
 
 /// The table in Arrow's layout, with NaN as null.
 pub fn to_record_batch(table: &Table) -> RecordBatch {
-    let column = |(name, column): &(String, Column)| {
-        let array = to_array(column);
-        (Field::new(name, array.data_type().clone(), true), array)
-    };
-    let (fields, arrays): (Vec<_>, _) = table.columns().iter().map(column).unzip();
-    let height = RecordBatchOptions::new().with_row_count(Some(table.height()));
-    RecordBatch::try_new_with_options(Schema::new(fields).into(), arrays, &height)
-        .expect("a table's columns have one height")
+    let columns = table.columns().iter().map(|(name, column)| (name, to_array(column), true));
+    let without_columns = |_| RecordBatch::new_empty(Schema::empty().into());
+    RecordBatch::try_from_iter_with_nullable(columns).unwrap_or_else(without_columns)
 }
 
 /// The ids, the annotation, and one column of `values` for each sample.
@@ -39,19 +27,11 @@ pub fn counts_table(
         let taken = name == "gene_id" || samples.contains(name);
         table.push(if taken { format!("{name}_input") } else { name.clone() }, column.clone());
     }
-    let (height, width) = (values.height(), values.width());
-    let mut turned = memory::try_zeros(height * width)?;
-    turned.par_chunks_mut(TILE[1] * height.max(1)).enumerate().for_each(|(band, columns)| {
-        for (tile, rows) in values.values().chunks(TILE[0] * width).enumerate() {
-            for (sample, column) in (band * TILE[1]..).zip(columns.chunks_mut(height)) {
-                let cells = column[tile * TILE[0]..].iter_mut().zip(rows.chunks_exact(width));
-                cells.for_each(|(cell, row)| *cell = row[sample]);
-            }
-        }
-    });
-    let turned = ScalarBuffer::from(turned);
+    let rows = Vec::from_iter(values.rows());
+    let turned = (!rows.is_empty()).then(|| Matrix::try_from_columns(&rows)).transpose()?;
+    let turned = ScalarBuffer::from(turned.map_or(Vec::new(), Matrix::into_values));
     for (sample, name) in samples.iter().enumerate() {
-        table.push(name, Column::Number(turned.slice(sample * height, height)));
+        table.push(name, Column::Number(turned.slice(sample * rows.len(), rows.len())));
     }
     Ok(table)
 }

@@ -19,18 +19,21 @@ const CELL_BYTES: usize = 24;
 const LARGEST_WHOLE: f64 = (1u64 << 53) as f64;
 
 pub(super) fn write(sink: &mut Sink, table: &Table, separator: u8, gzip: bool) -> io::Result<()> {
-    let block_rows = BLOCK_CELLS.div_ceil(table.columns().len().max(1)).max(FEWEST_ROWS);
+    let columns = table.columns();
+    let block_rows = BLOCK_CELLS.div_ceil(columns.len().max(1)).max(FEWEST_ROWS);
     // The first block holds the header, so there is one even without rows.
     let mut starts = (0..table.height().max(1)).step_by(block_rows);
     let block = |start: usize| {
         let mut text = Vec::with_capacity(BLOCK_CELLS * CELL_BYTES);
+        // Each cell is followed by a separator, of which the last becomes the line's end.
+        let end_line = |text: &mut Vec<u8>| text.last_mut().map(|last| *last = b'\n');
         if start == 0 {
-            line(&mut text, table, separator, |text, name, _| push_text(text, name, separator));
+            table.names().for_each(|name| push_text(&mut text, name, separator));
+            end_line(&mut text);
         }
         for row in start..table.height().min(start + block_rows) {
-            line(&mut text, table, separator, |text, _, column| {
-                push_cell(text, column, row, separator)
-            });
+            columns.iter().for_each(|(_, cells)| push_cell(&mut text, cells, row, separator));
+            end_line(&mut text);
         }
         if gzip { compress(&text) } else { Ok(text) }
     };
@@ -42,21 +45,6 @@ fn compress(text: &[u8]) -> io::Result<Vec<u8>> {
     let mut encoder = GzEncoder::new(Vec::new(), Compression::new(3));
     encoder.write_all(text)?;
     encoder.finish()
-}
-
-fn line(
-    text: &mut Vec<u8>,
-    table: &Table,
-    separator: u8,
-    push: impl Fn(&mut Vec<u8>, &str, &Column),
-) {
-    for (index, (name, column)) in table.columns().iter().enumerate() {
-        if index > 0 {
-            text.push(separator);
-        }
-        push(text, name, column);
-    }
-    text.push(b'\n');
 }
 
 fn push_cell(text: &mut Vec<u8>, column: &Column, row: usize, separator: u8) {
@@ -72,8 +60,9 @@ fn push_cell(text: &mut Vec<u8>, column: &Column, row: usize, separator: u8) {
         Column::Integer(cells) => push(itoa::Buffer::new().format(cells[row])),
         // The one spelling that R, pandas and Polars all take for Boolean.
         Column::Flag(cells) => push(if cells[row] { "TRUE" } else { "FALSE" }),
-        Column::Text(cells) => push_text(text, &cells[row], separator),
+        Column::Text(cells) => return push_text(text, &cells[row], separator),
     }
+    text.push(separator);
 }
 
 fn push_text(text: &mut Vec<u8>, cell: &str, separator: u8) {
@@ -89,4 +78,5 @@ fn push_text(text: &mut Vec<u8>, cell: &str, separator: u8) {
         text.extend_from_slice(guard.as_bytes());
         text.extend_from_slice(cell.as_bytes());
     }
+    text.push(separator);
 }

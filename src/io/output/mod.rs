@@ -13,7 +13,6 @@ use std::path::{Path, PathBuf};
 pub use arrow::{counts_table, to_record_batch};
 pub use staged::abandon_outputs;
 
-use self::staged::Staged;
 use super::decode::source::split_worksheet;
 use crate::base::error::{misuse, refuse};
 use crate::{Error, Result, Table};
@@ -31,17 +30,14 @@ use crate::{Error, Result, Table};
 /// ```
 #[derive(Debug, Default)]
 pub struct Outputs {
-    staged: Vec<Staged>,
+    staged: Vec<(tempfile::TempPath, PathBuf)>,
 }
 
-#[derive(Clone, Copy)]
 enum Format {
     Delimited { separator: u8, gzip: bool },
     Parquet,
     Workbook,
 }
-
-const TSV: Format = Format::Delimited { separator: b'\t', gzip: false };
 
 impl Outputs {
     /// Refuses, before the work starts, a target that is an input, another target or in no folder.
@@ -68,10 +64,8 @@ impl Outputs {
         for target in targets.iter().filter(|target| !is_stream(target)) {
             let is_target = |input| is_same_file(split_worksheet(input).0, target);
             if inputs.iter().map(AsRef::as_ref).any(is_target) {
-                refuse!(
-                    "{} is an input and would be overwritten; choose another name for the output",
-                    target.display()
-                );
+                let name = target.display();
+                refuse!("{name} is an input and would be overwritten; name another output");
             }
         }
         Ok(())
@@ -97,9 +91,9 @@ impl Outputs {
         let path = path.unwrap_or(Path::new("-"));
         match format(path)? {
             Format::Delimited { separator, gzip } => {
-                self.write(path, |sink| delimited::write(sink, table, separator, gzip))
+                self.write(path, &|sink| delimited::write(sink, table, separator, gzip))
             }
-            Format::Parquet => self.write(path, |sink| Ok(parquet::write(sink, table)?)),
+            Format::Parquet => self.write(path, &|sink| Ok(parquet::write(sink, table)?)),
             Format::Workbook => self.workbook(path, "", &[("Table".into(), table.clone())]),
         }
     }
@@ -107,36 +101,31 @@ impl Outputs {
     /// Stages an Excel workbook. The sheets get the nearest names that Excel allows.
     pub fn workbook(&mut self, path: &Path, title: &str, sheets: &[(String, Table)]) -> Result<()> {
         sheets.iter().try_for_each(|(_, table)| workbook::check(path, table))?;
-        self.write(path, |sink| {
+        self.write(path, &|sink| {
             sink.write_all(&workbook::to_bytes(title, sheets).map_err(io::Error::other)?)
         })
     }
 
     /// Stages any other file.
     pub fn bytes(&mut self, path: &Path, bytes: &[u8]) -> Result<()> {
-        self.write(path, |sink| sink.write_all(bytes))
+        self.write(path, &|sink| sink.write_all(bytes))
     }
 
     /// Puts every staged file in its place. Dropping `self` instead removes them.
     pub fn commit(self) -> Result<()> {
-        Staged::commit(self.staged)
+        staged::commit(self.staged)
     }
 
-    fn write(&mut self, path: &Path, fill: impl FnOnce(&mut Sink) -> io::Result<()>) -> Result<()> {
-        let outcome = if is_stream(path) { stream(path, fill) } else { self.stage(path, fill) };
-        match outcome {
+    fn write(&mut self, path: &Path, fill: Fill) -> Result<()> {
+        match if is_stream(path) { stream(path, fill) } else { self.stage(path, fill) } {
             Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(()),
             outcome => outcome.map_err(|source| Error::Write { path: path.into(), source }),
         }
     }
 
-    fn stage(
-        &mut self,
-        path: &Path,
-        fill: impl FnOnce(&mut Sink) -> io::Result<()>,
-    ) -> io::Result<()> {
+    fn stage(&mut self, path: &Path, fill: Fill) -> io::Result<()> {
         let target = resolve(path)?;
-        let (mut file, staged) = Staged::create(folder(&target), &target)?;
+        let (mut file, staged) = staged::create(folder(&target))?;
         if let Ok(old) = fs::metadata(&target) {
             if old.permissions().readonly() {
                 return Err(io::Error::new(ErrorKind::PermissionDenied, "the file is read-only"));
@@ -146,14 +135,15 @@ impl Outputs {
         fill(&mut file)?;
         // Some file systems report a full disk only now.
         file.sync_data()?;
-        self.staged.push(staged);
+        self.staged.push((staged, target));
         Ok(())
     }
 }
 
 type Sink = dyn Write + Send;
+type Fill<'a> = &'a dyn Fn(&mut Sink) -> io::Result<()>;
 
-fn stream(path: &Path, fill: impl FnOnce(&mut Sink) -> io::Result<()>) -> io::Result<()> {
+fn stream(path: &Path, fill: Fill) -> io::Result<()> {
     let mut sink: Box<Sink> = match path.to_str() {
         Some("-" | "/dev/stdout") => Box::new(io::stdout()),
         _ => Box::new(OpenOptions::new().append(true).open(path)?),
@@ -182,22 +172,16 @@ fn is_same_file(input: &Path, target: &Path) -> bool {
 /// Windows itself refuses to replace the file that is open as standard input.
 #[cfg(not(unix))]
 fn is_same_file(input: &Path, target: &Path) -> bool {
-    target
-        .canonicalize()
-        .is_ok_and(|target| input.canonicalize().is_ok_and(|input| input == target))
+    target.canonicalize().is_ok_and(|target| input.canonicalize().ok() == Some(target))
 }
 
 /// The file that writing to `path` changes, through links, even if it does not exist yet.
 fn resolve(path: &Path) -> io::Result<PathBuf> {
-    match path.canonicalize() {
-        Err(error) if error.kind() == ErrorKind::NotFound => {
-            match (fs::read_link(path), path.file_name()) {
-                (Ok(link), _) => resolve(&folder(path).join(link)),
-                (_, Some(name)) => Ok(folder(path).canonicalize()?.join(name)),
-                _ => Err(error),
-            }
-        }
-        outcome => outcome,
+    match (path.canonicalize(), fs::read_link(path), path.file_name()) {
+        (Err(error), ..) if error.kind() != ErrorKind::NotFound => Err(error),
+        (Err(_), Ok(link), _) => resolve(&folder(path).join(link)),
+        (Err(_), _, Some(name)) => Ok(folder(path).canonicalize()?.join(name)),
+        (outcome, ..) => outcome,
     }
 }
 
@@ -213,7 +197,7 @@ fn format(path: &Path) -> Result<Format> {
         Some("csv") => Ok(Format::Delimited { separator: b',', gzip }),
         Some("parquet") if !gzip => Ok(Format::Parquet),
         Some("xlsx") if !gzip => Ok(Format::Workbook),
-        _ if is_stream(path) => Ok(TSV),
+        _ if is_stream(path) => Ok(Format::Delimited { separator: b'\t', gzip: false }),
         _ => misuse!(
             "cannot tell the format of {}; end it in .tsv, .csv, either with .gz, .parquet or .xlsx",
             path.display()

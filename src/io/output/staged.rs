@@ -1,6 +1,6 @@
 //! Files that are still being written, which the end of the process must not leave behind.
 
-use std::fs::{self, File, OpenOptions};
+use std::fs::{self, File};
 use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard, PoisonError};
@@ -22,34 +22,24 @@ pub fn abandon_outputs(end: impl FnOnce()) {
     end();
 }
 
-/// A hidden file beside its target. Dropping it removes it.
-#[derive(Debug)]
-pub(super) struct Staged {
-    path: TempPath,
-    target: PathBuf,
+/// A hidden file in this folder, which dropping its path removes.
+pub(super) fn create(folder: &Path) -> io::Result<(File, TempPath)> {
+    let mut paths = unfinished();
+    // Those that were renamed or dropped are forgotten now and then.
+    if paths.len().is_power_of_two() {
+        paths.retain(|path| path.exists());
+    }
+    // Opened by hand, because temporary files are otherwise private to their owner.
+    let open = |path: &Path| File::create_new(path);
+    let staged = tempfile::Builder::new().prefix(".rnadelta-").make_in(folder, open)?;
+    paths.push(staged.path().into());
+    Ok(staged.into_parts())
 }
 
-impl Staged {
-    pub fn create(folder: &Path, target: &Path) -> io::Result<(File, Self)> {
-        let mut paths = unfinished();
-        // Those that were renamed or dropped are forgotten now and then.
-        if paths.len().is_power_of_two() {
-            paths.retain(|path| path.exists());
-        }
-        // Opened by hand, because temporary files are otherwise private to their owner.
-        let open = |path: &Path| OpenOptions::new().write(true).create_new(true).open(path);
-        let (file, path) =
-            tempfile::Builder::new().prefix(".rnadelta-").make_in(folder, open)?.into_parts();
-        paths.push(path.to_path_buf());
-        Ok((file, Self { path, target: target.into() }))
-    }
-
-    /// Renames them all, with no signal in between.
-    pub fn commit(all: Vec<Self>) -> Result<()> {
-        let _paths = unfinished();
-        all.into_iter().try_for_each(|Self { path, target }| {
-            path.persist(&target)
-                .map_err(|failure| Error::Write { path: target, source: failure.error })
-        })
-    }
+/// Renames each to its target, with no signal in between.
+pub(super) fn commit(all: Vec<(TempPath, PathBuf)>) -> Result<()> {
+    let _paths = unfinished();
+    all.into_iter().try_for_each(|(staged, path)| {
+        staged.persist(&path).map_err(|failure| Error::Write { path, source: failure.error })
+    })
 }

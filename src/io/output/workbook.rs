@@ -18,13 +18,11 @@ const NARROWEST: usize = 12;
 const WIDEST: usize = 40;
 const PARAGRAPH: usize = 110;
 
+type Written<T> = std::result::Result<T, XlsxError>;
+
 /// Refuses a table that Excel would cut short.
 pub(super) fn check(path: &Path, table: &Table) -> Result<()> {
-    let cells = table
-        .columns()
-        .iter()
-        .filter_map(|(name, _)| table.text(name))
-        .flat_map(|cells| cells.iter());
+    let cells = table.texts().flat_map(|(_, cells)| cells.iter());
     let longest = cells.filter(|cell| cell.len() > LONGEST_CELL).map(length).max().unwrap_or(0);
     let sizes = [
         (table.height(), MOST_ROWS, "rows"),
@@ -40,10 +38,7 @@ pub(super) fn check(path: &Path, table: &Table) -> Result<()> {
     }
 }
 
-pub(super) fn to_bytes(
-    title: &str,
-    sheets: &[(String, Table)],
-) -> std::result::Result<Vec<u8>, XlsxError> {
+pub(super) fn to_bytes(title: &str, sheets: &[(String, Table)]) -> Written<Vec<u8>> {
     let mut workbook = Workbook::new();
     // With the time of writing, no two runs would give the same bytes.
     let created = ExcelDateTime::from_ymd(2000, 1, 1)?;
@@ -56,7 +51,7 @@ pub(super) fn to_bytes(
     workbook.save_to_buffer()
 }
 
-fn fill(sheet: &mut Worksheet, table: &Table) -> std::result::Result<(), XlsxError> {
+fn fill(sheet: &mut Worksheet, table: &Table) -> Written<()> {
     // In a cell of this format, `SEPT2` stays text even when it is edited.
     let text = Format::new().set_num_format("@");
     let (heading, paragraph) = (text.clone().set_bold(), text.clone().set_text_wrap());
@@ -64,6 +59,7 @@ fn fill(sheet: &mut Worksheet, table: &Table) -> std::result::Result<(), XlsxErr
         sheet.write_string_with_format(0, column, name, &heading)?;
         let widest = table.text(name).and_then(|cells| cells.iter().map(length).max()).unwrap_or(0);
         let wraps = name == "text" && widest > WIDEST;
+        let format = if wraps { &paragraph } else { &text };
         // The filter's button takes three characters.
         let width =
             widest.max(length(name) + 3).clamp(NARROWEST, if wraps { PARAGRAPH } else { WIDEST });
@@ -74,12 +70,7 @@ fn fill(sheet: &mut Worksheet, table: &Table) -> std::result::Result<(), XlsxErr
                 Column::Number(cells) => sheet.write_number(row, column, cells[index]),
                 Column::Integer(cells) => sheet.write_number(row, column, cells[index] as f64),
                 Column::Flag(cells) => sheet.write_boolean(row, column, cells[index]),
-                Column::Text(cells) => sheet.write_string_with_format(
-                    row,
-                    column,
-                    &cells[index],
-                    if wraps { &paragraph } else { &text },
-                ),
+                Column::Text(cells) => sheet.write_with_format(row, column, &cells[index], format),
             }?;
         }
     }
@@ -105,4 +96,14 @@ fn free_name(wanted: &str, taken: &mut HashSet<String>) -> String {
         format!("{}{ending}", if start.is_empty() { "Sheet" } else { start })
     };
     (1..).map(spell).find(|name| taken.insert(name.to_lowercase())).expect("some number is free")
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn worksheets_get_names_that_excel_allows() {
+        let (mut taken, long) = (Default::default(), "x".repeat(40));
+        let names = ["a/b", "A:B", "''", &long].map(|name| super::free_name(name, &mut taken));
+        assert_eq!(names, ["a_b", "A_B (2)", "Sheet", &long[..31]]);
+    }
 }

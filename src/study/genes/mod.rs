@@ -30,8 +30,7 @@ const NAME_HEADINGS: [&str; 6] =
 
 /// The column of gene names, such as `gene_name` or `Symbol`.
 pub fn name_column(table: &Table) -> Option<&str> {
-    let names = || table.columns().iter().map(|(name, _)| name.as_str());
-    NAME_HEADINGS.iter().find_map(|key| names().find(|name| headings::key(name) == *key))
+    NAME_HEADINGS.iter().find_map(|key| table.names().find(|name| headings::key(name) == *key))
 }
 
 /// The genes' names, where a table has them.

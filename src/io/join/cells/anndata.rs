@@ -4,12 +4,13 @@ use rayon::prelude::*;
 
 use super::barcodes::{self, Barcodes};
 use super::plan::{DEFAULT_MIN_CELLS, Keys, Plan};
-use super::sums;
+use super::sums::{self, Summed};
 use super::table::{CellTable, note_unreadable};
 use crate::base::error::{Message, message, quoted, refuse};
 use crate::base::notes::Notes;
+use crate::io::decode::bytes::damaged;
 use crate::io::decode::labels::Labels;
-use crate::io::decode::matrix::{CellMatrix, Fault, Guard, damaged};
+use crate::io::decode::matrix::{CellMatrix, Glimpse, Guard};
 use crate::io::decode::source::{AnnData, Axis};
 use crate::io::find::names::repeated;
 use crate::io::join::reader::{Found, Reader};
@@ -29,62 +30,54 @@ const WHOLE_TRANSCRIPTOME: usize = 5000;
 /// Studies of many samples are not shallow: each sample has this many reads for each one there is.
 const READS_PER_ROW: f64 = 100.0;
 
-/// The samples, with the plan of their sums if the rows were cells.
-pub fn read(
-    data: &dyn AnnData,
-    reader: &Reader,
-    notes: &mut Notes,
-) -> Result<(Found, Option<Plan>)> {
-    let (name, options) = (data.name(), reader.options);
+/// The rows as samples, or else their sums.
+pub fn read(data: &dyn AnnData, reader: &mut Reader) -> Result<Summed> {
+    let (name, &mut Reader { options, progress, .. }) = (data.name(), &mut *reader);
     let layer = choose_layer(data, options.layer.as_deref())?;
     let matrix = data.matrix(&layer)?;
     let mut cells = CellTable::new(name, matrix.cells);
     for (index, column) in data.columns(Axis::Obs)?.iter().enumerate().skip(1) {
         cells.set(column, move || data.column(Axis::Obs, index));
     }
-    let refusal = |fault: Fault| {
-        let nowhere = "No other layer holds them either; save it again with the raw counts";
-        let advice = other_layers(data, options).unwrap_or(message!("{nowhere}"));
-        fault.refusal(&format!("'{layer}' of {name}"), advice)
-    };
+    let nowhere = "No other layer holds them either; save it again with the raw counts";
+    let advice = &|| other_layers(data, options).unwrap_or(message!("{nowhere}"));
     let axis = if layer == "raw.X" { Axis::RawVar } else { Axis::Var };
-    let genes = read_genes(data, axis, options, notes)?;
+    let genes = read_genes(data, axis, reader)?;
     if genes.height() != matrix.genes {
         return Err(damaged(name, "it does not have one name for each gene"));
     }
-    let (genes, rows) = sums::only_genes(&genes, notes);
-    let glimpse = matrix.glimpse()?;
-    if !holds_cells(&matrix, matrix.density(&glimpse), &cells, reader)? {
-        limits::CELLS.check(name, matrix.cells * matrix.genes)?;
+    let (genes, rows) = sums::only_genes(&genes, &mut reader.notes);
+    let (glimpse, place) = (matrix.glimpse()?, format!("'{layer}' of {name}"));
+    // The values of samples are judged later, as those of any table are.
+    let are_cells = holds_cells(&matrix, &glimpse, &cells, reader)?;
+    let allow_fractions = options.assume_counts || !are_cells;
+    let guard = Guard { name: &place, allow_fractions, rounds: are_cells, advice, progress };
+    let sum = |places: &[u32], count: usize| -> Result<_> {
+        limits::CELLS.check(name, count * matrix.genes)?;
+        let mut sums = matrix.sum(places, count, &guard)?;
+        sums.keep_rows(&rows);
+        Ok(sums)
+    };
+    guard.check(&glimpse, false)?;
+    if !are_cells {
         let names = data.column(Axis::Obs, 0)?.tidy(&[]).texts();
         if names.len() != matrix.cells {
             return Err(damaged(name, "it does not have one name for each row"));
         }
-        let places = Vec::from_iter(0..matrix.cells as u32);
-        let values = matrix.sum(&places, matrix.cells, None, reader.progress)?;
-        if values.iter().flatten().any(|&value| value < 0.0 || value.is_infinite()) {
-            return Err(refusal(Fault::Negative));
+        let values = sum(&Vec::from_iter(0..matrix.cells as u32), matrix.cells)?;
+        let mut found = Found::new(sums::counts(&genes, &names, values, reader)?);
+        if reader.sheet.is_none() {
+            found.own_sheet = Some(own_sheet(names, &cells, &mut reader.notes)?);
         }
-        let mut found = Found::new(sums::counts(&genes, &rows, &names, &values, reader)?);
-        match reader.sheet {
-            Some(sheet) => found = found.select(sheet.select(&names, name, notes)?)?,
-            None => found.own_sheet = Some(own_sheet(names, &cells, notes)?),
-        }
-        return Ok((found, None));
+        return Ok((found.listed(name, reader)?, None));
     }
-    if let Some(fault) = glimpse.fault(options.assume_counts) {
-        return Err(refusal(fault));
-    }
-    let barcodes = || Ok(Barcodes::Names(data.column(Axis::Obs, 0)?.texts()));
-    barcodes::join_table(&mut cells, barcodes, reader, notes)?;
-    let left_out =
-        reader.sheet.map(|sheet| barcodes::join_sheet(&mut cells, sheet, &barcodes()?, notes));
-    let left_out = left_out.transpose()?.unwrap_or_default();
-    let plan = Plan::new(&cells, Keys::find(&cells, reader, None)?, reader, notes)?;
-    limits::CELLS.check(name, plan.kept.len() * matrix.genes)?;
-    let guard = Guard { allow_fractions: options.assume_counts, refusal: &refusal };
-    let sums = matrix.sum(&plan.places, plan.kept.len(), Some(&guard), reader.progress)?;
-    Ok((Found { left_out, ..plan.found((&genes, &rows), &sums, reader)? }, Some(plan)))
+    let barcodes =
+        || Ok(Barcodes { ids: data.column(Axis::Obs, 0)?.texts(), ..Default::default() });
+    barcodes::join_table(&mut cells, &barcodes, reader)?;
+    let left_out = barcodes::join_sheet(&mut cells, &barcodes, reader)?;
+    let plan = Plan::new(&cells, None, reader)?;
+    let sums = sum(&plan.places, plan.kept.len())?;
+    Ok((Found { left_out, ..plan.found(&genes, sums, reader)? }, Some(plan.into())))
 }
 
 fn choose_layer(data: &dyn AnnData, wanted: Option<&str>) -> Result<String> {
@@ -112,60 +105,50 @@ pub fn other_layers(data: &dyn AnnData, options: &ReadOptions) -> Option<Message
     let (layers, tried) = (data.layers().ok()?, choose_layer(data, options.layer.as_deref()).ok()?);
     let holds_counts = |layer: &&String| {
         let glimpse = || data.matrix(layer)?.glimpse();
-        **layer != tried && glimpse().is_ok_and(|glimpse| glimpse.fault(false).is_none())
+        **layer != tried && glimpse().is_ok_and(|glimpse| glimpse.are_counts(false))
     };
     let found: Vec<_> =
         layers.iter().filter(holds_counts).map(|layer| spelt(layer, &layers)).collect();
-    Some(message!(
-        [LAYER],
-        "There are counts in {}: give {LAYER} {}",
-        quoted(&found),
-        found.first()?
-    ))
+    let (all, first) = (quoted(&found), found.first()?);
+    Some(message!([LAYER], "There are counts in {all}: give {LAYER} {first}"))
 }
 
 /// Nothing in an AnnData says what its rows are. To take cells for samples gives false calls, and
 /// the reverse only a refusal, so any one sign of cells decides.
 fn holds_cells(
     matrix: &CellMatrix,
-    (detected, per_gene): (f64, f64),
-    cells: &CellTable,
+    glimpse: &Glimpse,
+    rows: &CellTable,
     reader: &Reader,
 ) -> Result<bool> {
     let ReadOptions { min_cells, barcodes, designs, sum_by, .. } = reader.options;
-    if min_cells.is_some() || barcodes.is_some() {
-        return Ok(true);
+    let are_declared = min_cells.is_some() || barcodes.is_some();
+    if are_declared || matrix.cells < FEWEST_CELLS {
+        return Ok(are_declared);
     }
-    if matrix.cells < FEWEST_CELLS {
-        return Ok(false);
-    }
+    let (detected, per_gene) = matrix.density(glimpse);
     let looks_like_cells = per_gene < MOST_PER_GENE
         || detected < MOST_DETECTED && matrix.genes >= WHOLE_TRANSCRIPTOME
         || per_gene * detected * (matrix.genes as f64) < READS_PER_ROW * matrix.cells as f64;
     let vouched = designs.iter().any(|design| design.assume_independent);
-    let Ok(keys) = Keys::find(cells, reader, None) else {
+    let Ok(keys) = Keys::find(rows, reader, None) else {
         return Ok(looks_like_cells && !(vouched && Keys::names_no_individual(reader)));
     };
     // Samples come one or a few for each individual and condition, and cells by the dozen.
-    let rows_per_sum = matrix.cells / keys.count(cells)?.max(1);
+    let rows_per_sum = matrix.cells / keys.count(rows)?.max(1);
     let crowded = rows_per_sum >= DEFAULT_MIN_CELLS && sum_by.is_empty() && !vouched;
     Ok(rows_per_sum > 1 && looks_like_cells || crowded)
 }
 
 /// The index, and the columns of text.
-fn read_genes(
-    data: &dyn AnnData,
-    axis: Axis,
-    options: &ReadOptions,
-    notes: &mut Notes,
-) -> Result<Table> {
+fn read_genes(data: &dyn AnnData, axis: Axis, reader: &mut Reader) -> Result<Table> {
     let (names, mut unreadable) = (data.columns(axis)?, Vec::new());
     let mut table = Table::default().with("var_names", data.column(axis, 0)?.texts());
     let has_names =
-        name_column(&names.iter().map(|own| (own, Texts::default())).collect()).is_some();
+        name_column(&names.iter().map(|name| (name, Texts::default())).collect()).is_some();
     for (index, name) in names.iter().enumerate().skip(1) {
-        let Some(labels) = data.column(axis, index).ok().filter(|own| own.len() == table.height())
-        else {
+        let labels = data.column(axis, index).ok();
+        let Some(labels) = labels.filter(|labels| labels.len() == table.height()) else {
             unreadable.push(name.as_str());
             continue;
         };
@@ -173,27 +156,24 @@ fn read_genes(
         let is_word = |level: &String| !["true", "false"].contains(&&**level);
         let describes =
             matches!(&labels, Labels::Coded { levels, .. } if levels.iter().any(is_word));
-        let is_chosen = options.gene_column.as_ref() == Some(name);
+        let is_chosen = reader.options.gene_column.as_ref() == Some(name);
         // CELLxGENE's heading for the names.
         let is_names = name == "feature_name" && !is_chosen && !has_names;
         if describes || is_chosen {
             table.set(if is_names { "gene_name" } else { name }, labels.texts());
         }
     }
-    note_unreadable("var", &unreadable, notes);
+    note_unreadable("var", &unreadable, &mut reader.notes);
     Ok(table)
 }
 
 /// The sheet of rows that are samples.
 fn own_sheet(names: Vec<String>, rows: &CellTable, notes: &mut Notes) -> Result<Sheet> {
     if let Some(twice) = repeated(&names) {
-        refuse!(
-            "{} has more than one row named '{twice}'; give each sample its own name",
-            rows.name
-        );
+        refuse!("{} has more than one row named '{twice}'; give each its own name", rows.name);
     }
     let loaded: Vec<_> =
-        (0..rows.names().count()).into_par_iter().map(|own| rows.load(own)).collect();
+        (0..rows.names().count()).into_par_iter().map(|at| rows.load(at)).collect();
     let (mut columns, mut unreadable) = (vec![("obs_names".into(), names.clone())], Vec::new());
     for (heading, labels) in rows.names().zip(loaded) {
         match labels {

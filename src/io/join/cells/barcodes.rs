@@ -9,9 +9,9 @@ use super::table::CellTable;
 use crate::base::error::{quoted, refuse};
 use crate::base::notes::Notes;
 use crate::base::{group, pick};
+use crate::io::decode::bytes::damaged;
 use crate::io::decode::input::read_text_table;
 use crate::io::decode::labels::Labels;
-use crate::io::decode::matrix::damaged;
 use crate::io::join::names::match_names;
 use crate::io::join::reader::Reader;
 use crate::io::join::sheet::Samples;
@@ -24,40 +24,36 @@ const FEWEST_BASES: usize = 8;
 const TRIED: usize = 1000;
 
 /// What the cells are called.
-pub enum Barcodes {
-    /// Names that a table must spell alike.
-    Names(Vec<String>),
-    /// Barcodes, which recur among samples: the samples, each cell's sample, and its barcode.
-    OfSamples(Vec<String>, Vec<i32>, Vec<String>),
+#[derive(Default)]
+pub struct Barcodes {
+    pub ids: Vec<String>,
+    /// The samples among which the ids recur. With none, a table must spell the ids alike.
+    pub samples: Vec<String>,
+    /// Each cell's place among those.
+    pub owners: Vec<i32>,
 }
+
+/// Barcodes are many, and only read when they are needed.
+type Load<'a> = &'a dyn Fn() -> Result<Barcodes>;
 
 /// Joins the user's table of barcodes, if there is one.
-pub fn join_table(
-    cells: &mut CellTable,
-    barcodes: impl Fn() -> Result<Barcodes>,
-    reader: &Reader,
-    notes: &mut Notes,
-) -> Result<()> {
+pub fn join_table(cells: &mut CellTable, load: Load, reader: &mut Reader) -> Result<()> {
     let Some(source) = &reader.options.barcodes else { return Ok(()) };
-    by_barcode(cells, &read_text_table(source)?, &barcodes()?, notes)
+    by_barcode(cells, &read_text_table(source)?, &load()?, &mut reader.notes)
 }
 
-/// Joins a sheet to cells of several samples, and gives the samples that it lacks.
-pub fn join_sheet(
-    cells: &mut CellTable,
-    sheet: &Samples,
-    barcodes: &Barcodes,
-    notes: &mut Notes,
-) -> Result<Vec<String>> {
-    let (table, key) = (sheet.to_table(), sheet.key_heading());
-    if barcode_column(&table, &barcodes.index()).is_some() {
+/// Joins any sheet to cells of several samples, and gives the samples that it lacks.
+pub fn join_sheet(cells: &mut CellTable, load: Load, reader: &mut Reader) -> Result<Vec<String>> {
+    let (Some(sheet), notes) = (reader.sheet, &mut reader.notes) else { return Ok(Vec::new()) };
+    let (table, key, barcodes) = (sheet.to_table(), sheet.key_heading(), &load()?);
+    if barcode_column(&table, barcodes, &barcodes.index()).is_some() {
         return by_barcode(cells, &table, barcodes, notes).map(|()| Vec::new());
     }
     let is_aggregation =
-        ["molecule_h5", "sample_outs"].iter().any(|own| sheet.column(own).is_some());
+        ["molecule_h5", "sample_outs"].iter().any(|name| sheet.column(name).is_some());
     let labels = match cells.position(key) {
         Some(column) => cells.load(column)?,
-        None if is_aggregation => by_suffix(sheet, barcodes.ids(), notes)?,
+        None if is_aggregation => by_suffix(sheet, &barcodes.ids, notes)?,
         None => refuse!(
             [SAMPLE_COLUMN, BARCODES],
             "the cells of {} have no column '{key}' to find them in the sample sheet by. Name a column that both have \
@@ -116,43 +112,29 @@ fn split(id: &str) -> (&str, String) {
 }
 
 /// The cells that each id may stand for.
-struct Index<'a> {
-    cells: HashMap<&'a str, Vec<usize>, RandomState>,
-    essence: fn(&str) -> &str,
-}
+type Index<'a> = HashMap<&'a str, Vec<usize>, RandomState>;
 
 impl Barcodes {
-    fn ids(&self) -> &[String] {
-        let (Self::Names(ids) | Self::OfSamples(.., ids)) = self;
-        ids
+    fn essence<'a>(&self, id: &'a str) -> &'a str {
+        if self.samples.is_empty() { id } else { split(id).0 }
     }
 
     fn index(&self) -> Index<'_> {
-        let essence: fn(&str) -> &str = match self {
-            Self::Names(_) => |name| name,
-            Self::OfSamples(..) => |barcode| split(barcode).0,
-        };
-        let mut cells = HashMap::<_, Vec<_>, _>::default();
-        for (cell, id) in self.ids().iter().enumerate() {
-            cells.entry(essence(id)).or_default().push(cell);
+        let mut index = Index::default();
+        for (cell, id) in self.ids.iter().enumerate() {
+            index.entry(self.essence(id)).or_default().push(cell);
         }
-        Index { cells, essence }
-    }
-}
-
-impl Index<'_> {
-    fn get(&self, id: &str) -> &[usize] {
-        self.cells.get((self.essence)(id)).map_or(&[], Vec::as_slice)
+        index
     }
 }
 
 /// Row numbers can name cells too, but only where they name all of them.
-fn barcode_column<'a>(table: &'a Table, index: &Index) -> Option<&'a Texts> {
+fn barcode_column<'a>(table: &'a Table, barcodes: &Barcodes, index: &Index) -> Option<&'a Texts> {
     let hits = |ids: &Texts| {
         let tried = ids.iter().step_by(ids.len().div_ceil(TRIED).max(1));
-        let could_name =
-            |id: &&str| id.contains(char::is_alphabetic) || ids.len() == index.cells.len();
-        group(tried.filter(could_name).filter(|id| !index.get(id).is_empty())).0.len()
+        let could_name = |id: &&str| id.contains(char::is_alphabetic) || ids.len() == index.len();
+        let is_known = |id: &&str| index.contains_key(barcodes.essence(id));
+        group(tried.filter(could_name).filter(is_known)).0.len()
     };
     let scored = table.texts().map(|(_, ids)| (hits(ids), ids)).filter(|&(hits, _)| hits > 0);
     scored.min_by_key(|&(hits, _)| std::cmp::Reverse(hits)).map(|(_, ids)| ids)
@@ -169,7 +151,7 @@ fn owners(table: &Table, ids: &Texts, samples: &[String]) -> Option<Vec<Option<u
             || offered.iter().any(|name| name.contains(char::is_alphabetic));
         let found =
             (telling && 2 * firsts.len() <= names.len()).then(|| match_names(samples, &offered))?;
-        let owner = |place| found.iter().position(|&own| own == Some(place));
+        let owner = |place| found.iter().position(|&matched| matched == Some(place));
         let owners: Vec<_> = (0..offered.len()).map(owner).collect();
         Some((found.iter().flatten().count(), pick(&owners, &places)))
             .filter(|&(count, _)| count > 0)
@@ -185,28 +167,20 @@ fn by_barcode(
     barcodes: &Barcodes,
     notes: &mut Notes,
 ) -> Result<()> {
-    let (index, own) = (barcodes.index(), barcodes.ids());
-    if own.len() != cells.listed.len() {
+    let (index, known) = (barcodes.index(), &barcodes.ids);
+    if known.len() != cells.listed.len() {
         return Err(damaged(&cells.name, "it does not have one barcode for each cell"));
     }
-    let Some(ids) = barcode_column(table, &index) else {
-        refuse!(
-            "no column of the table of barcodes names cells of {}, such as '{}'",
-            cells.name,
-            own[0]
-        );
+    let Some(ids) = barcode_column(table, barcodes, &index) else {
+        let (name, example) = (&cells.name, &known[0]);
+        refuse!("no column of the table of barcodes names cells of {name}, such as '{example}'");
     };
-    let owners = match barcodes {
-        Barcodes::OfSamples(samples, ..) => owners(table, ids, samples),
-        Barcodes::Names(_) => None,
-    };
-    let sample_of = |cell: usize| match barcodes {
-        Barcodes::OfSamples(_, samples, _) => samples[cell] as usize,
-        Barcodes::Names(_) => 0,
-    };
-    let (mut rows, mut unknown) = (vec![-1; own.len()], Vec::new());
+    let owners =
+        (!barcodes.samples.is_empty()).then(|| owners(table, ids, &barcodes.samples)).flatten();
+    let sample_of = |cell: usize| barcodes.owners.get(cell).map_or(0, |&sample| sample as usize);
+    let (mut rows, mut unknown) = (vec![-1; known.len()], Vec::new());
     for (row, id) in ids.iter().enumerate() {
-        let mut found = index.get(id).to_vec();
+        let mut found = index.get(barcodes.essence(id)).cloned().unwrap_or_default();
         match owners.as_ref().map(|owners| owners[row]) {
             Some(None) => continue,
             Some(Some(sample)) => found.retain(|&cell| sample_of(cell) == sample),
@@ -214,10 +188,9 @@ fn by_barcode(
         }
         // One file of several libraries tells them apart by `-1`, `-2` and so on.
         if found.len() > 1 && found.iter().all(|&cell| sample_of(cell) == sample_of(found[0])) {
-            found.retain(|&cell| {
-                id.split_once(&own[cell])
-                    .is_some_and(|(_, rest)| !rest.starts_with(char::is_numeric))
-            });
+            let rest = |cell: usize| Some(id.split_once(&known[cell])?.1);
+            found
+                .retain(|&cell| rest(cell).is_some_and(|rest| !rest.starts_with(char::is_numeric)));
         }
         match found[..] {
             [] => unknown.push(id),
@@ -229,19 +202,24 @@ fn by_barcode(
         }
     }
     if !unknown.is_empty() {
-        notes.warn(format!(
-            "The table of barcodes lists cells that are not in {}: {}.",
-            cells.name,
-            quoted(unknown)
-        ));
+        let (name, ids) = (&cells.name, quoted(unknown));
+        notes.warn(format!("The table of barcodes lists cells that are not in {name}: {ids}."));
     }
-    match rows.iter().filter(|&&row| row < 0).count() {
-        0 => {}
-        lacking => notes.state(format!(
-            "Cells that the table of barcodes does not list were left out: {lacking} of {}.",
-            rows.len()
-        )),
+    if let (lacking @ 1.., all) = (rows.iter().filter(|&&row| row < 0).count(), rows.len()) {
+        notes.state(format!(
+            "Cells that the table of barcodes does not list were left out: {lacking} of {all}."
+        ));
     }
     attach(cells, table, rows);
     Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_barcode_is_told_from_its_sample() {
+        for id in ["c1_AAACCCAAGG-1", "AAACCCAAGG-1-c1", "c1#AAACCCAAGG", "AAACCCAAGG_c1"] {
+            assert_eq!(super::split(id), ("AAACCCAAGG", "c1".into()));
+        }
+    }
 }

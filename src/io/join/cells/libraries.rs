@@ -1,32 +1,28 @@
 //! Libraries of single cells, each of which is one sample or pools several, joined to the sheet and summed.
 
 use std::iter::repeat_n;
+use std::sync::Mutex;
 
 use rayon::prelude::*;
 
 use super::barcodes::{self, Barcodes};
-use super::plan::{Keys, Plan};
-use super::sums::only_genes;
+use super::plan::Plan;
+use super::sums::{Summed, only_genes};
 use super::table::CellTable;
-use crate::Result;
 use crate::base::error::{message, refuse};
 use crate::base::notes::Notes;
 use crate::base::{group, pick};
 use crate::io::decode::library::Library;
-use crate::io::decode::matrix::{Fault, Guard, NOWHERE, Sums};
+use crate::io::decode::matrix::Guard;
 use crate::io::find::names::{repeated, sample_names};
 use crate::io::formats::format::Claim;
-use crate::io::join::reader::{Found, Reader};
+use crate::io::join::reader::{Found, Reader, SEVERAL};
 use crate::io::limits;
 use crate::study::Sheet;
+use crate::{Matrix, Result};
 
 /// Sums these matrices, whose samples the sheet has `listed` beside their paths or else their paths name.
-pub fn read(
-    claims: &[Claim],
-    listed: Option<&[String]>,
-    reader: &Reader,
-    notes: &mut Notes,
-) -> Result<(Found, Plan)> {
+pub fn read(claims: &[Claim], listed: Option<&[String]>, reader: &mut Reader) -> Result<Summed> {
     if listed.is_some_and(|names| repeated(names).is_some()) {
         refuse!(
             [SUM_BY],
@@ -42,17 +38,17 @@ pub fn read(
         Some(sheet) => {
             // The sheet's name may be any words of a path, as `c1` is of `x/GSM1_c1_matrix.mtx`.
             let paths =
-                Vec::from_iter(claims.iter().map(|own| format!("./{}", own.path.display())));
-            let offered =
-                if sheet.overlap(&paths) > sheet.overlap(&names) { &paths } else { &names };
-            let chosen = sheet.select(offered, "the set of files", notes)?;
-            let own = sheet.sheet_of(&chosen.names, notes);
-            (pick(claims, &chosen.places), own, chosen.left_out(&names))
+                Vec::from_iter(claims.iter().map(|claim| format!("./{}", claim.path.display())));
+            let by_path = sheet.overlap(&paths) > sheet.overlap(&names);
+            let chosen =
+                sheet.select(if by_path { &paths } else { &names }, SEVERAL, &mut reader.notes)?;
+            let sheet = sheet.sheet_of(&chosen.names, &mut reader.notes);
+            (pick(claims, &chosen.places), sheet, chosen.left_out(&names))
         }
         None => (claims.to_vec(), Sheet::new(names, Vec::new()), Vec::new()),
     };
     let libraries: Vec<_> =
-        claims.par_iter().map(|own| (own.open)(&own.path)).collect::<Result<_>>()?;
+        claims.par_iter().map(|claim| (claim.open)(&claim.path)).collect::<Result<_>>()?;
     for Library { name, genes, cells, about, .. } in &libraries {
         let samples = about.text("sample").map_or(0, |all| group(all.iter()).0.len());
         if *cells == 0 || genes.height() == 0 {
@@ -61,65 +57,64 @@ pub fn read(
             refuse!("{name} pools {samples} samples; give it alone, or give each sample's matrix");
         }
     }
-    let name = if let [only] = &libraries[..] { &only.name } else { "the set of files" };
+    let name = if let [only] = &libraries[..] { &only.name } else { SEVERAL };
     let owners =
-        Vec::from_iter(libraries.iter().zip(0..).flat_map(|(own, row)| repeat_n(row, own.cells)));
+        Vec::from_iter(libraries.iter().zip(0..).flat_map(|(one, row)| repeat_n(row, one.cells)));
     let mut cells = CellTable::new(name, owners.len());
     let barcodes = || {
         let all: Vec<_> =
-            libraries.par_iter().map(|own| (own.barcodes)()).collect::<Result<_>>()?;
-        Ok(Barcodes::OfSamples(sheet.samples().to_vec(), owners.clone(), all.concat()))
+            libraries.par_iter().map(|one| (one.barcodes)()).collect::<Result<_>>()?;
+        Ok(Barcodes { ids: all.concat(), samples: sheet.samples().into(), owners: owners.clone() })
     };
     let has_table = reader.options.barcodes.is_some();
     if let [only] = &libraries[..] {
         barcodes::attach(&mut cells, &only.about, (0..only.cells as i32).collect());
     }
     let names_samples = cells.position("sample").is_some();
-    barcodes::join_table(&mut cells, barcodes, reader, notes)?;
+    barcodes::join_table(&mut cells, &barcodes, reader)?;
     if let Some(claim) = claims.iter().find(|claim| claim.all_droplets && !has_table) {
-        notes.warn(format!("{} holds empty droplets too, which are summed and counted as cells; give the filtered matrices, or a table of barcodes.", claim.path.display()));
+        reader.notes.warn(format!("{} holds empty droplets too, which are summed and counted as cells; give the filtered matrices, or a table of barcodes.", claim.path.display()));
     }
     let is_pool = libraries.len() == 1 && reader.sheet.is_none() && (has_table || names_samples);
     match pooled_sheet {
-        Some(sheet) => left_out = barcodes::join_sheet(&mut cells, sheet, &barcodes()?, notes)?,
+        Some(_) => left_out = barcodes::join_sheet(&mut cells, &barcodes, reader)?,
         None if is_pool => {}
         None => barcodes::attach(&mut cells, &sheet.to_table(), owners.clone()),
     }
     // The user's own table may call anything `sample`, so its individuals must be named.
     let sample = cells.position("sample").filter(|_| !is_pool || names_samples).map(|_| "sample");
-    let plan = Plan::new(&cells, Keys::find(&cells, reader, sample)?, reader, notes)?;
-    Ok((Found { left_out, ..sum(&libraries, &plan, reader, notes)? }, plan))
+    let plan = Plan::new(&cells, sample, reader)?;
+    Ok((Found { left_out, ..sum(&libraries, &plan, reader)? }, Some(plan.into())))
 }
 
-fn sum(libraries: &[Library], plan: &Plan, reader: &Reader, notes: &mut Notes) -> Result<Found> {
-    let (first, (genes, _)) = (&libraries[0].name, only_genes(&libraries[0].genes, notes));
-    limits::CELLS.check(first, plan.kept.len() * genes.height())?;
-    let (sums, mut rest) = (Sums::new(plan.kept.len(), genes.height())?, &plan.places[..]);
-    let positions = Vec::from_iter(0..genes.height() as i32);
-    let parts =
-        libraries.iter().map(|own| rest.split_off(..own.cells).expect("each cell has a place"));
-    let parts: Vec<_> = parts.collect();
+fn sum(libraries: &[Library], plan: &Plan, reader: &mut Reader) -> Result<Found> {
+    let (first, width) = (&libraries[0].name, plan.kept.len());
+    let (genes, _) = only_genes(&libraries[0].genes, &mut reader.notes);
+    limits::CELLS.check(first, width * genes.height())?;
+    let (sums, mut rest) =
+        (Mutex::new(Matrix::try_zeros(genes.height(), width)?), &plan.places[..]);
+    let places = Vec::from_iter(libraries.iter().filter_map(|one| rest.split_off(..one.cells)));
+    let (allow_fractions, progress) = (reader.options.assume_counts, &reader.progress.silent());
     reader.progress.stage("Summing cells", libraries.len());
-    libraries.par_iter().zip(parts).try_for_each(|(library, places)| {
-        let (name, (own, rows)) =
+    libraries.par_iter().zip(places).try_for_each(|(library, places)| {
+        let (name, (listed, rows)) =
             (&library.name, only_genes(&library.genes, &mut Notes::default()));
-        if own.text("gene_id") != genes.text("gene_id") {
-            refuse!(
-                "{first} and {name} list different genes; count all samples against one reference"
-            );
+        if listed.text("gene_id") != genes.text("gene_id") {
+            refuse!("{first} and {name} list different genes; count them against one reference");
         }
-        let refusal =
-            |fault: Fault| fault.refusal(name, message!("Give the matrix as its program wrote it"));
-        let guard = Guard { allow_fractions: reader.options.assume_counts, refusal: &refusal };
+        let advice = &|| message!("Give the matrix as its program wrote it");
+        let guard = Guard { name, allow_fractions, rounds: true, advice, progress };
         // A library has only a few of the sums.
-        let (firsts, own) = group(places);
-        let renumber = |(&place, own)| if place == NOWHERE { place } else { own as u32 };
-        let own = Vec::from_iter(places.iter().zip(own).map(renumber));
-        let totals = library.sum(&own, firsts.len(), &guard, &reader.progress.silent())?;
-        for (cell, totals) in firsts.into_iter().zip(totals) {
-            sums.add(places[cell], &positions, &pick(&totals, &rows));
+        let (firsts, local) = group(places);
+        let local = Vec::from_iter(local.into_iter().map(|place| place as u32));
+        let totals = library.sum(&local, firsts.len(), &guard)?;
+        let mut sums = sums.lock().expect("nothing panics under this lock");
+        for (sums, row) in sums.values_mut().chunks_mut(width).zip(rows) {
+            for (&cell, total) in firsts.iter().zip(totals.row(row)) {
+                sums.get_mut(places[cell] as usize).into_iter().for_each(|sum| *sum += total);
+            }
         }
         reader.progress.advance(1)
     })?;
-    plan.found((&genes, &Vec::from_iter(0..genes.height())), &sums.finish(), reader)
+    plan.found(&genes, sums.into_inner().expect("no thread panicked"), reader)
 }

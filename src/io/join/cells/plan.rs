@@ -5,7 +5,6 @@ use rayon::prelude::*;
 use super::table::{CellTable, note_unreadable};
 use crate::Result;
 use crate::base::error::{misuse, quoted, refuse, too_few};
-use crate::base::notes::Notes;
 use crate::base::{group, pick};
 use crate::io::decode::labels::Labels;
 use crate::io::decode::matrix::NOWHERE;
@@ -72,33 +71,25 @@ impl Keys {
         options.sum_by.is_empty() && options.designs.iter().flat_map(individuals).next().is_none()
     }
 
-    /// `sample` is the column that stands for the individual if the user names none.
     pub fn find(cells: &CellTable, reader: &Reader, sample: Option<&str>) -> Result<Self> {
         let (name, designs) = (&cells.name, &reader.options.designs);
-        let known = || quoted(cells.names());
-        let unnamed = Self::names_no_individual(reader);
+        let (known, unnamed) = (quoted(cells.names()), Self::names_no_individual(reader));
         if unnamed && sample.is_none() {
             refuse!(
                 [PAIR, SUM_BY, ASSUME_INDEPENDENT],
                 "{name} seems to hold {} single cells, and cells of one individual are not replicates: testing them as \
                  such calls many genes that did not change. Name the column of the individual with {PAIR} or {SUM_BY}, \
-                 and each one's cells are summed. The columns are {}. If the rows are samples of different \
+                 and each one's cells are summed. The columns are {known}. If the rows are samples of different \
                  individuals, name their column all the same, or compare them with {ASSUME_INDEPENDENT}",
-                cells.listed.len(),
-                known()
+                cells.listed.len()
             );
         }
         let find = |column: &str| match cells.position(column) {
             Some(index) => Ok(index),
-            None => refuse!(
-                "the cells of {name} have no column '{column}'; their columns are {}",
-                known()
-            ),
+            None => refuse!("the cells of {name} have no column '{column}', only {known}"),
         };
-        let named = designs
-            .iter()
-            .flat_map(individuals)
-            .chain(reader.options.sum_by.iter().map(String::as_str));
+        let summed = reader.options.sum_by.iter().map(String::as_str);
+        let named = designs.iter().flat_map(individuals).chain(summed);
         let leading =
             reader.by.iter().map(String::as_str).chain(named).chain(sample.filter(|_| unnamed));
         let mut columns: Vec<_> = leading.map(find).collect::<Result<_>>()?;
@@ -117,7 +108,7 @@ impl Keys {
     /// The number of sums that there would be.
     pub fn count(&self, cells: &CellTable) -> Result<usize> {
         let labels = self.load(cells)?;
-        Ok(split(&Vec::from_iter(0..cells.listed.len()), &labels, self.leading).0.len())
+        Ok(split(&Vec::from_iter(0..cells.listed.len()), &labels, self.leading).firsts.len())
     }
 
     fn load(&self, cells: &CellTable) -> Result<Vec<Labels>> {
@@ -126,12 +117,17 @@ impl Keys {
     }
 }
 
-/// Each sum's first member, each member's sum, and the columns that tell the sums apart.
-fn split(
-    members: &[usize],
-    labels: &[Labels],
-    leading: usize,
-) -> (Vec<usize>, Vec<usize>, Vec<usize>) {
+/// The sums that some cells fall into.
+struct Split {
+    /// Each sum's first member.
+    firsts: Vec<usize>,
+    /// Each member's sum.
+    places: Vec<usize>,
+    /// The columns that tell the sums apart.
+    telling: Vec<usize>,
+}
+
+fn split(members: &[usize], labels: &[Labels], leading: usize) -> Split {
     let (mut firsts, mut places, mut telling) = (Vec::new(), vec![0; members.len()], Vec::new());
     for (index, labels) in labels.iter().enumerate() {
         let before = firsts.len();
@@ -140,11 +136,13 @@ fn split(
         (firsts, places) = group(keys.map(|(&cell, &place)| (place, labels.key(cell))));
         telling.extend((index < leading || firsts.len() > before).then_some(index));
     }
-    (firsts, places, telling)
+    Split { firsts, places, telling }
 }
 
 impl Plan {
-    pub fn new(cells: &CellTable, keys: Keys, reader: &Reader, notes: &mut Notes) -> Result<Self> {
+    /// `sample` is the column that stands for the individual if the user names none.
+    pub fn new(cells: &CellTable, sample: Option<&str>, reader: &mut Reader) -> Result<Self> {
+        let keys = Keys::find(cells, reader, sample)?;
         let fewest = reader.options.min_cells.unwrap_or(DEFAULT_MIN_CELLS);
         if fewest == 0 {
             misuse!([MIN_CELLS], "{MIN_CELLS} must be at least 1");
@@ -159,12 +157,12 @@ impl Plan {
             if members.is_empty() {
                 refuse!("no cell of {} has a value in column '{column}'", cells.name);
             } else if lacking > 0 {
-                notes.warn(format!(
+                reader.notes.warn(format!(
                     "Cells with no value in '{column}' were left out: {lacking} of {before}."
                 ));
             }
         }
-        let (firsts, found, telling) = split(&members, &labels, keys.leading);
+        let Split { firsts, places: found, telling } = split(&members, &labels, keys.leading);
         let mut sizes = vec![0; firsts.len()];
         found.iter().for_each(|&sum| sizes[sum] += 1);
         let by = quoted(keys.columns.iter().map(|&column| cells.heading(column)));
@@ -187,53 +185,59 @@ impl Plan {
         kept.iter().zip(0..).for_each(|(&row, place)| place_of[order[row]] = place);
         let mut places = vec![NOWHERE; cells.listed.len()];
         members.iter().zip(found).for_each(|(&cell, sum)| places[cell] = place_of[sum]);
-        notes.state(format!("Cells were summed by {by}, and each sum is one sample."));
+        reader.notes.state(format!("Cells were summed by {by}, and each sum is one sample."));
 
         let (firsts, sizes) = (pick(&firsts, &order), pick(&sizes, &order));
         let plan = Self { places, sheet: Sheet::new(names, Vec::new()), sizes, fewest, kept };
-        Ok(Self { sheet: describe(&plan, cells, &firsts, reader, notes)?, ..plan })
+        Ok(Self { sheet: plan.describe(cells, &firsts, reader)?, ..plan })
+    }
+
+    /// The columns that are constant within each sum that is kept, and the numbers of cells.
+    fn describe(&self, cells: &CellTable, firsts: &[usize], reader: &mut Reader) -> Result<Sheet> {
+        let (Self { places, sizes, kept, .. }, names) = (self, self.sheet.samples());
+        let designs = reader.options.designs.iter();
+        let needed = mentioned(
+            cells,
+            designs.flat_map(|design| design.covariates.iter().chain(&design.formula)),
+        );
+        let describe = |column: usize| {
+            let labels = cells.load(column)?;
+            let differs = |(cell, &place): (usize, &u32)| {
+                kept.get(place as usize).filter(|&&row| labels.key(cell) != labels.key(firsts[row]))
+            };
+            let varying = places.iter().enumerate().find_map(differs).map(|&row| &names[row]);
+            Ok(varying
+                .map_or_else(|| Ok(firsts.iter().map(|&cell| labels.text(cell)).collect()), Err))
+        };
+        let described: Vec<_> = (0..cells.names().count()).into_par_iter().map(describe).collect();
+        let (mut columns, mut disputed, mut unreadable) = (Vec::new(), Vec::new(), Vec::new());
+        for (column, (heading, values)) in cells.names().zip(described).enumerate() {
+            match (values, needed.contains(&column)) {
+                _ if heading == CELLS_COLUMN => {}
+                (Ok(Ok(values)), _) => columns.push((heading.to_owned(), values)),
+                (Ok(Err(sum)), false) => disputed.push((heading, sum)),
+                (Ok(Err(sum)), true) => refuse!(
+                    [SUM_BY],
+                    "the cells of '{sum}' differ in '{heading}', so their sum has no value to adjust for. Leave it out of \
+                 the design, or give {SUM_BY} {heading} if its values mark different samples of an individual"
+                ),
+                (Err(error), true) => return Err(error),
+                (Err(_), false) => unreadable.push(heading),
+            }
+        }
+        note_unreadable("obs", &unreadable, &mut reader.notes);
+        columns.push((CELLS_COLUMN.into(), sizes.iter().map(usize::to_string).collect()));
+        let mut sheet = Sheet::new(names.to_vec(), columns);
+        disputed.iter().for_each(|(heading, sum)| sheet.push_disputed(heading, sum));
+        Ok(sheet)
     }
 }
 
-/// The columns that are constant within each sum that is kept, and the numbers of cells.
-fn describe(
-    plan: &Plan,
-    cells: &CellTable,
-    firsts: &[usize],
-    reader: &Reader,
-    notes: &mut Notes,
-) -> Result<Sheet> {
-    let (Plan { places, sizes, kept, .. }, names) = (plan, plan.sheet.samples());
-    let designs = reader.options.designs.iter();
-    let needed =
-        mentioned(cells, designs.flat_map(|own| own.covariates.iter().chain(&own.formula)));
-    let describe = |column: usize| {
-        let labels = cells.load(column)?;
-        let differs = |(cell, &place): (usize, &u32)| {
-            kept.get(place as usize).filter(|&&row| labels.key(cell) != labels.key(firsts[row]))
-        };
-        let varying = places.iter().enumerate().find_map(differs).map(|&row| &names[row]);
-        Ok(varying.map_or_else(|| Ok(firsts.iter().map(|&cell| labels.text(cell)).collect()), Err))
-    };
-    let described: Vec<_> = (0..cells.names().count()).into_par_iter().map(describe).collect();
-    let (mut columns, mut disputed, mut unreadable) = (Vec::new(), Vec::new(), Vec::new());
-    for (column, (heading, values)) in cells.names().zip(described).enumerate() {
-        match (values, needed.contains(&column)) {
-            _ if heading == CELLS_COLUMN => {}
-            (Ok(Ok(values)), _) => columns.push((heading.to_owned(), values)),
-            (Ok(Err(sum)), false) => disputed.push((heading, sum)),
-            (Ok(Err(sum)), true) => refuse!(
-                [SUM_BY],
-                "the cells of '{sum}' differ in '{heading}', so their sum has no value to adjust for. Leave it out of \
-                 the design, or give {SUM_BY} {heading} if its values mark different samples of an individual"
-            ),
-            (Err(error), true) => return Err(error),
-            (Err(_), false) => unreadable.push(heading),
-        }
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn columns_are_found_in_formulas_and_contrasts() {
+        let text = "~ `cell type` * dose[high - low] + (1|donor.id)";
+        assert_eq!(super::words(text)[1..], ["cell type", "dose", "1", "donor.id"]);
     }
-    note_unreadable("obs", &unreadable, notes);
-    columns.push((CELLS_COLUMN.into(), sizes.iter().map(usize::to_string).collect()));
-    let mut sheet = Sheet::new(names.to_vec(), columns);
-    disputed.iter().for_each(|(heading, sum)| sheet.push_disputed(heading, sum));
-    Ok(sheet)
 }

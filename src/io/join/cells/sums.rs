@@ -1,18 +1,22 @@
 //! Sums of cells as counts, and an account of the sums that were too small.
 
 use super::plan::Plan;
-use crate::base::error::{quoted, refuse};
+use crate::base::error::quoted;
 use crate::base::notes::Notes;
 use crate::base::option::{GENE_COLUMN, MIN_CELLS};
 use crate::base::{group, pick};
+use crate::io::decode::input::named;
 use crate::io::join::reader::{Found, Reader};
 use crate::io::join::wide;
 use crate::study::genes::name_column;
-use crate::study::{Counts, Study, headings};
+use crate::study::{Counts, Study};
 use crate::{Matrix, Result, Table};
 
 const KINDS: &str = "feature_types";
 const GENE_FEATURE: &str = "Gene Expression";
+
+/// Samples, with the plan of their sums if they were made of cells.
+pub type Summed = (Found, Option<Box<Plan>>);
 
 /// The features without Cell Ranger's antibodies, guides and peaks, and the rows that they had.
 pub fn only_genes(features: &Table, notes: &mut Notes) -> (Table, Vec<usize>) {
@@ -26,29 +30,18 @@ pub fn only_genes(features: &Table, notes: &mut Notes) -> (Table, Vec<usize>) {
         notes.state(format!("Left out as not genes: {} features of {named}.", others.len()));
     }
     let columns = features.texts().filter(|&(name, _)| name != KINDS);
-    (columns.map(|(name, own)| (name, own.pick(&rows))).collect(), rows)
+    (columns.map(|(name, cells)| (name, cells.pick(&rows))).collect(), rows)
 }
 
-/// Counts of the `genes`, whose first column has their ids, from those `rows` of each sample's sums.
-pub fn counts(
-    genes: &Table,
-    rows: &[usize],
-    samples: &[String],
-    sums: &[Vec<f64>],
-    reader: &Reader,
-) -> Result<Counts> {
-    let mut columns =
-        Vec::<(String, _)>::from_iter(genes.texts().map(|(name, own)| (name.into(), own.clone())));
+/// Counts of the `genes`, whose first column has their ids.
+pub fn counts(genes: &Table, samples: &[String], sums: Matrix, reader: &Reader) -> Result<Counts> {
+    let mut columns = Vec::<(String, _)>::from_iter(
+        genes.texts().map(|(name, cells)| (name.into(), cells.clone())),
+    );
     if let Some(wanted) = &reader.options.gene_column {
-        let names = genes.texts().map(|(name, _)| name);
-        let index = (wanted == "gene_id").then_some(0);
-        let Some(chosen) = headings::position(names.clone(), wanted).or(index) else {
-            refuse!(
-                about(GENE_COLUMN),
-                "{GENE_COLUMN} '{wanted}' is no column of the genes, which have {}",
-                quoted(names)
-            );
-        };
+        let names = Vec::from_iter(genes.names().map(String::from));
+        let chosen = named(&names, wanted, GENE_COLUMN, "the table of genes");
+        let chosen = if wanted == "gene_id" { chosen.unwrap_or(0) } else { chosen? };
         // An index that is not the ids mostly holds the names.
         if chosen > 0 && name_column(genes).is_none() {
             columns[0].0 = "gene_name".into();
@@ -57,23 +50,15 @@ pub fn counts(
     }
     let (_, ids) = columns.remove(0);
     columns.retain(|(name, cells)| name != "gene_id" || *cells != ids);
-    let values = Matrix::try_from_rows(rows.len(), sums.len(), |gene, cells| {
-        cells.iter_mut().zip(sums).for_each(|(cell, sum)| *cell = sum[rows[gene]]);
-    })?;
     let annotation = wide::annotation(columns.into_iter());
-    Ok(Counts { annotation, ..Counts::new(ids, samples.to_vec(), values) })
+    Ok(Counts { annotation, ..Counts::new(ids, samples.to_vec(), sums) })
 }
 
 impl Plan {
     /// The sums that were kept, with their sheet.
-    pub fn found(
-        &self,
-        (genes, rows): (&Table, &[usize]),
-        sums: &[Vec<f64>],
-        reader: &Reader,
-    ) -> Result<Found> {
+    pub fn found(&self, genes: &Table, sums: Matrix, reader: &Reader) -> Result<Found> {
         let sheet = self.sheet.select(&self.kept);
-        let counts = counts(genes, rows, sheet.samples(), sums, reader)?;
+        let counts = counts(genes, sheet.samples(), sums, reader)?;
         Ok(Found { own_sheet: Some(sheet), ..Found::new(counts) })
     }
 

@@ -3,8 +3,8 @@
 use crate::Result;
 use crate::base::error::quoted;
 use crate::base::notes::Notes;
+use crate::io::decode::bytes::damaged;
 use crate::io::decode::labels::Labels;
-use crate::io::decode::matrix::damaged;
 use crate::study::headings;
 
 type Loader<'a> = Box<dyn Fn() -> Result<Labels> + Sync + 'a>;
@@ -25,7 +25,7 @@ impl<'a> CellTable<'a> {
 
     /// Adds a column, in place of any that has its name.
     pub fn set(&mut self, name: &str, load: impl Fn() -> Result<Labels> + Sync + 'a) {
-        self.columns.retain(|(own, _)| own != name);
+        self.columns.retain(|(other, _)| other != name);
         self.columns.push((name.into(), Box::new(load)));
     }
 
@@ -42,11 +42,9 @@ impl<'a> CellTable<'a> {
     }
 
     pub fn load(&self, column: usize) -> Result<Labels> {
-        let labels = self.columns[column].1()?;
+        let (heading, labels) = (self.heading(column), self.columns[column].1()?);
         if labels.len() != self.listed.len() {
-            let fault =
-                format!("column '{}' does not have one value for each cell", self.heading(column));
-            return Err(damaged(&self.name, fault));
+            return Err(damaged(&self.name, format!("'{heading}' lacks a value for each cell")));
         }
         Ok(labels.tidy(&[]))
     }
@@ -54,9 +52,7 @@ impl<'a> CellTable<'a> {
 
 pub fn note_unreadable(table: &str, columns: &[&str], notes: &mut Notes) {
     if !columns.is_empty() {
-        notes.warn(format!(
-            "These columns of '{table}' cannot be read, and were left out: {}.",
-            quoted(columns)
-        ));
+        let names = quoted(columns);
+        notes.warn(format!("Columns of '{table}' cannot be read, and were left out: {names}."));
     }
 }
