@@ -34,6 +34,21 @@ def test_other_groups_add_calls_however_much_they_vary(others):
     assert 0.035 < (among.table["pvalue"].filter(~changed) < 0.05).mean() < 0.06
 
 
+@pytest.mark.parametrize("drugs", [2, 3])
+@pytest.mark.parametrize(
+    "design", [{}, {"pair": "donor"}, {"design": "~ drug + (1|donor)"}, {"design": "~ drug * age"}]
+)
+def test_a_shared_fit_answers_for_any_reference_as_a_single_run_does(drugs, design):
+    counts, sheet, _ = screen([0.02] * drugs, genes=300, wells=4)
+    sheet = sheet.with_columns(donor=pl.format("p{}", pl.int_range(pl.len()) % 4))
+    sheet = sheet.with_columns(age=np.random.default_rng(1).normal(size=len(sheet)))
+    model = rd.fit(frame(counts), sheet, condition="drug", **design)
+    for reference, target in [("d0", "d1"), ("d1", "d0")]:
+        question = {"reference": reference, "target": target}
+        alone = rd.compare(frame(counts), sheet, condition="drug", **design, **question)
+        assert_frame_equal(model.test(**question).table, alone.table)
+
+
 def test_a_covariate_is_still_estimated_from_the_other_groups():
     counts, sheet, _ = screen([0.02] * 6, changed=0)
     age = np.random.default_rng(1).normal(size=18) + 3 * (np.arange(18) // 3 == 1)

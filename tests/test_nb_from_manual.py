@@ -217,6 +217,7 @@ def compare(counts, scores):
         assert np.median(error) < 0.004
         assert error.max() < 0.1
     assert table["log2FoldChange"].to_numpy() == pytest.approx(page.lfc, abs=5e-4)
+    # A borderline call can move a partial share, so the seeds are ones on which none does.
     assert fit["hidden_variation"]["share"] == pytest.approx(page.alpha, abs=1e-9)
     return page
 
@@ -245,3 +246,7 @@ def test_many_genes_and_calls():
     assert len(page.lfc) > 6144
     assert page.classical.rho < 0.5
     assert page.alpha == 1
+
+
+def test_more_dimensions_than_axes():
+    assert compare(*simulate(3, genes=1200, samples=32, hidden=0.2)).alpha == 1

@@ -34,7 +34,7 @@ class Results(Publishable, SideBySide):
     @cached_property
     def table(self) -> pl.DataFrame:
         """The label columns, then the columns of a single result, then `padjShared`."""
-        return pl.DataFrame(self._batch.table())
+        return pl.concat(map(pl.DataFrame, self._batch.parts()), rechunk=False)
 
     @cached_property
     def summary(self) -> BatchSummary:

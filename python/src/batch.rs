@@ -49,8 +49,8 @@ impl Batch {
         self.0.failures.iter().map(|(labels, reason)| (labels.clone(), spoken(reason))).collect()
     }
 
-    fn table(&self, py: Python) -> PyResult<Exported> {
-        run(py, None, |_| Ok(Exported(self.0.table())))
+    fn parts(&self, py: Python) -> PyResult<Vec<Exported>> {
+        run(py, None, |_| Ok(self.0.parts().into_iter().map(Exported).collect()))
     }
 
     fn summary(&self) -> String {

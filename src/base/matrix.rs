@@ -1,10 +1,9 @@
 //! A dense matrix with one row for each gene.
 
-use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use crate::Result;
-use crate::base::memory;
+use crate::base::{memory, parallel};
 
 /// Columns are turned to rows in tiles of this many rows and columns, which stay in the fastest cache.
 const TILE: [usize; 2] = [32, 512];
@@ -46,8 +45,8 @@ impl Matrix {
     /// Sets columns of one height side by side, if there is memory for it.
     pub fn try_from_columns(columns: &[impl AsRef<[f64]> + Sync]) -> Result<Self> {
         let mut matrix = Self::try_zeros(columns[0].as_ref().len(), columns.len())?;
-        let bands = matrix.values.par_chunks_mut(TILE[0] * columns.len()).enumerate();
-        bands.for_each(|(band, cells)| fill_from_columns(cells, columns, band * TILE[0]));
+        let fill = |band, cells: &mut [f64]| fill_from_columns(cells, columns, band * TILE[0]);
+        parallel::for_rows(&mut matrix.values, TILE[0] * columns.len(), fill);
         Ok(matrix)
     }
 
@@ -64,10 +63,7 @@ impl Matrix {
     }
 
     fn filled(mut self, fill: impl Fn(usize, &mut [f64]) + Sync) -> Self {
-        self.values
-            .par_chunks_mut(self.width)
-            .enumerate()
-            .for_each(|(index, row)| fill(index, row));
+        parallel::for_rows(&mut self.values, self.width, fill);
         self
     }
 
@@ -90,11 +86,6 @@ impl Matrix {
     /// The rows in order.
     pub fn rows(&self) -> std::slice::ChunksExact<'_, f64> {
         self.values.chunks_exact(self.width)
-    }
-
-    /// The rows in order, in parallel.
-    pub fn par_rows(&self) -> rayon::slice::ChunksExact<'_, f64> {
-        self.values.par_chunks_exact(self.width)
     }
 
     /// Every cell, row after row.
@@ -138,8 +129,10 @@ impl Matrix {
             }
             (first..).zip(columns)
         };
-        let bands = (0..self.width).into_par_iter().step_by(band);
-        bands.flat_map_iter(gather).map(|(index, column)| job(index, column)).collect()
+        let jobs = |first| {
+            Result::<Vec<T>>::from_iter(gather(first).map(|(index, column)| job(index, column)))
+        };
+        Ok(parallel::try_map((0..self.width).step_by(band), jobs)?.into_iter().flatten().collect())
     }
 
     /// The total of each column.
@@ -158,7 +151,7 @@ impl Matrix {
         let part = |first: usize| {
             add_up(width, (first..count.min(first + PART)).map(|index| self.row(row(index))))
         };
-        add_up(width, (0..count).into_par_iter().step_by(PART).map(part).collect::<Vec<_>>())
+        add_up(width, parallel::map((0..count).step_by(PART), part))
     }
 
     /// Drops all rows but these, which are in rising order.

@@ -1,21 +1,13 @@
 //! Lists that grow with the input. Where the system has no memory for one, the run fails with an
 //! error, whereas a plain `Vec` would abort the process.
 
-use std::alloc::{Layout, alloc_zeroed};
 use std::hint::black_box;
 
 use crate::{Error, Result};
 
 /// A list of zeros, if there is memory for it. Fresh pages are zero already, so none is touched.
 pub fn try_zeros(length: usize) -> Result<Vec<f64>> {
-    let layout = Layout::array::<f64>(length.max(1)).map_err(|_| lack::<f64>(length))?;
-    // SAFETY: the layout is not empty.
-    let start = unsafe { alloc_zeroed(layout) }.cast::<f64>();
-    if start.is_null() {
-        return Err(lack::<f64>(length));
-    }
-    // SAFETY: the global allocator gave room for this capacity, and bits of zero are the number.
-    Ok(on_huge_pages(unsafe { Vec::from_raw_parts(start, length, length.max(1)) }))
+    bytemuck::try_zeroed_vec(length).map(on_huge_pages).map_err(|()| lack::<f64>(length))
 }
 
 /// An empty list with room for this many, if there is memory for it.

@@ -1,6 +1,6 @@
 //! Parallel work on a stream, which reading and writing share.
 
-use rayon::prelude::*;
+use crate::base::parallel;
 
 /// Pieces in flight, which bounds the memory that streaming takes.
 const MOST_PIECES: usize = 32;
@@ -25,9 +25,13 @@ pub fn in_order<P: Send, T: Send, E: Send>(
     let (mut pieces, mut mapped) = (wave(), Vec::<Result<T, E>>::new());
     while !(pieces.is_empty() && mapped.is_empty()) {
         let folded;
-        ((pieces, folded), mapped) = rayon::join(
-            || rayon::join(&mut wave, || mapped.into_iter().try_for_each(|outcome| fold(outcome?))),
-            || pieces.into_par_iter().with_max_len(1).map(|piece| map(piece?)).collect(),
+        ((pieces, folded), mapped) = parallel::join(
+            || {
+                parallel::join(&mut wave, || {
+                    mapped.into_iter().try_for_each(|outcome| fold(outcome?))
+                })
+            },
+            || parallel::map(pieces, |piece| map(piece?)),
         );
         folded?;
     }

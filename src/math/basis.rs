@@ -10,7 +10,7 @@ const DEPENDENT: f64 = 1e-9;
 /// assert_eq!(basis.extend(vec![3.0, 0.0], 3.0), (vec![3.0], true));
 /// assert_eq!(basis.extend(vec![2.0, 0.0], 2.0), (vec![2.0], false));
 /// ```
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Basis {
     /// The vectors, in the order in which they were added.
     pub vectors: Vec<Vec<f64>>,

@@ -31,7 +31,7 @@ impl Analysis<'_> {
                 let title = title.unwrap_or_else(|| self.question()).replace(char::is_control, " ");
                 outputs.workbook(path, &title, &self.sheets()?)
             }
-            (None, Some(batch)) => outputs.table(path, &batch.table()),
+            (None, Some(batch)) => outputs.parts(path, &batch.parts()),
             (None, None) => outputs.table(path, &self.results[0].table),
         }
     }

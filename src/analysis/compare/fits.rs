@@ -150,7 +150,8 @@ impl Fits {
         progress: &Progress,
     ) -> Result<Arc<nb::Fit>> {
         let kept = || self.of_all.lock().expect(UNPOISONED);
-        if let Some((_, fit)) = kept().iter().find(|(own, _)| own.is_like(design)) {
+        // Another reference gives other columns, in which a contrast has other weights.
+        if let Some((_, fit)) = kept().iter().find(|(fitted, _)| fitted == design) {
             return Ok(fit.clone());
         }
         let hidden_variation = self.settings.hidden_variation;

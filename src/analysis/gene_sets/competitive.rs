@@ -159,7 +159,7 @@ fn cap(variances: &[f64], mut total: f64) -> f64 {
 }
 
 /// One set's means under one version.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 struct Moments {
     size: f64,
     /// The mean t in the first direction, and the mean square of those in all directions.
@@ -176,7 +176,7 @@ struct Moments {
 impl Version {
     fn test(&self, means: &Matrix, sets: &[&[u32]], df: f64) -> Vec<Verdict> {
         let moments = |(row, set): (&[f64], &&[u32])| self.moments(row, set.len() as f64);
-        let sets: Vec<_> = means.par_rows().zip(sets).with_min_len(1024).map(moments).collect();
+        let sets = parallel::tabulate(sets.len(), |set| moments((means.row(set), &sets[set])));
         if sets.len() < SETS_FOR_A_PRIOR {
             return self.moderated(&sets, df, 0.0, &vec![0.0; sets.len()]);
         }

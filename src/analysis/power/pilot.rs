@@ -3,12 +3,12 @@
 use rand::RngExt;
 use rand::seq::index;
 use rand_distr::{Distribution, Gamma, Poisson, StandardNormal};
-use rayon::prelude::*;
 
 use super::PowerOptions;
 use super::shared::{Covariation, Spectrum};
 use crate::analysis::options::{DEFAULT_SEED, HiddenVariation, Options, Question};
 use crate::base::error::too_few;
+use crate::base::parallel;
 use crate::math::basis::dot;
 use crate::math::random_stream;
 use crate::model::design::{Design, Terms};
@@ -94,7 +94,7 @@ impl Pilot {
             Question { reference: Some("a".into()), fdr: asked.fdr, ..Question::default() };
         Ok(Self {
             ids: counts.genes.pick(&rows),
-            genes: rows.par_iter().map(gene).collect(),
+            genes: parallel::map(rows.iter(), gene),
             spectrum: spectrum.scaled(scale),
             libraries: sizes.effective().iter().map(|size| size / sizes.mean()).collect(),
             uncertainty: Gamma::new(df / 2.0, 2.0 / df)

@@ -9,6 +9,7 @@ use rayon::prelude::*;
 use super::layout::{Groups, Layout};
 use super::panel::{Panel, column, products, to_unit_columns};
 use super::{AT_ONCE, Mismatch};
+use crate::base::parallel;
 use crate::math::dense::{cross, principal_axes, times};
 use crate::math::order::{ascending, median};
 use crate::model::transform::evenly;
@@ -242,7 +243,7 @@ fn signatures(panel: &Panel, visits: &Groups) -> (DMatrix<f64>, Vec<bool>) {
     };
     let mut signatures = DMatrix::zeros(panel.genes(), visits.of.len());
     let mut is_whitened = vec![false; visits.of.len()];
-    for (samples, whitened) in parts.iter().zip(parts.par_iter().map(whiten).collect::<Vec<_>>()) {
+    for (samples, whitened) in parts.iter().zip(parallel::map(parts.iter(), whiten)) {
         for (index, &sample) in samples.iter().enumerate() {
             signatures.column_mut(sample).copy_from_slice(column(&whitened, index));
             is_whitened[sample] = true;

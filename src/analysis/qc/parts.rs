@@ -1,10 +1,9 @@
 //! `qc --by`: the checks within each part of a study, such as a cell type.
 
-use rayon::prelude::*;
-
 use super::{Qc, QcOptions, qc};
 use crate::analysis::batch::{Batch, Group, located};
 use crate::base::error::too_few;
+use crate::base::parallel;
 use crate::base::runtime::Progress;
 use crate::study::Sheet;
 use crate::{Error, Matrix, Result, Table};
@@ -22,7 +21,7 @@ pub fn qc_by(
         let outcome = study.and_then(|study| qc(&study, options, &progress.silent()));
         progress.advance(1).and(outcome)
     };
-    let outcomes: Vec<_> = groups.par_iter().map(check).collect();
+    let outcomes = parallel::map(groups.iter(), check);
     let (mut parts, mut skipped) = (Vec::new(), Vec::new());
     for (Group { labels, .. }, outcome) in groups.iter().zip(outcomes) {
         match outcome {

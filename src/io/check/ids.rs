@@ -7,7 +7,7 @@ use foldhash::fast::RandomState;
 
 use crate::Result;
 use crate::base::error::{quoted, refuse};
-use crate::base::{group, memory};
+use crate::base::{group, memory, parallel};
 use crate::io::join::reader::Reader;
 use crate::io::join::sums::sum_rows;
 use crate::study::Counts;
@@ -49,7 +49,7 @@ pub fn check(counts: &mut Counts, name: &str, overlap: bool, reader: &mut Reader
         genes.iter().all(|id| hashes.insert(hasher.hash_one(id)))
     };
     let dates = || Vec::from_iter((0..genes.len()).filter(|&row| is_date(&genes[row])));
-    let (distinct, dates) = rayon::join(distinct, dates);
+    let (distinct, dates) = parallel::join(distinct, dates);
     if !dates.is_empty() {
         notes.warn(format!(
             "A spreadsheet seems to have turned gene symbols into dates: {}. They are kept as they are, and never merged.",

@@ -19,6 +19,7 @@ use super::source::{Batches, Frame};
 use crate::base::error::refuse;
 use crate::base::matrix::fill_from_columns;
 use crate::base::memory;
+use crate::base::parallel;
 use crate::io::limits;
 use crate::math::lanes::*;
 use crate::study::Decimal;
@@ -108,8 +109,7 @@ impl Rows {
                 let (row, column) = (rows_before + row + 1, &header[column]);
                 refuse!("{name}, row {row}, column '{column}': {why}");
             }
-            let texts = plan.text.par_iter().map(|&column| text(column, 0..batch.num_rows()));
-            keep(texts.collect::<Result<_>>()?)?;
+            keep(parallel::try_map(&plan.text, |&column| text(column, 0..batch.num_rows()))?)?;
             rows_before += batch.num_rows();
             progress.advance(batch.num_rows())?;
         }

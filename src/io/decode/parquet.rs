@@ -11,13 +11,13 @@ use parquet::arrow::ProjectionMask;
 use parquet::arrow::arrow_reader::{
     ArrowReaderMetadata, ArrowReaderOptions, ParquetRecordBatchReaderBuilder,
 };
-use rayon::prelude::*;
 
 use super::bytes::{damaged, guarded};
 use super::frame::{self, Rows};
 use super::layout::Top;
 use crate::Result;
 use crate::base::memory;
+use crate::base::parallel;
 use crate::io::limits;
 
 const BATCH_CELLS: usize = 1 << 19;
@@ -56,8 +56,8 @@ pub fn open(name: String, mut file: File) -> Result<(Top, Rows)> {
     let mut next = move || {
         // The batch, and the pages that it is decoded from.
         memory::check_room::<[f64; 2]>(rows.min(height) * width)?;
-        let bands = readers.par_iter_mut().map(|band| guarded(&place, || band.next().transpose()));
-        let bands: Vec<_> = bands.collect::<Result<_>>()?;
+        let bands =
+            parallel::try_map(&mut readers, |band| guarded(&place, || band.next().transpose()))?;
         let columns = bands.iter().flatten().flat_map(RecordBatch::columns);
         let columns = columns
             .map(|column| wide_integers(column).filter(|_| untyped).unwrap_or(column.clone()));

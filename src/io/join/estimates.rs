@@ -3,14 +3,13 @@
 
 use std::collections::HashMap;
 
-use rayon::prelude::*;
-
 use super::bootstraps::overdispersions;
 use super::reader::{Part, Reader, side_by_side};
 use super::sheet::Samples;
 use super::transcripts::Assignment;
 use crate::base::error::{quoted, refuse};
 use crate::base::notes::Notes;
+use crate::base::parallel;
 use crate::io::formats::format::Estimates;
 use crate::io::options::LengthCorrection;
 use crate::study::Counts;
@@ -102,7 +101,7 @@ pub fn align_lengths(counts: &Counts, source: &str, lengths: &Counts) -> Result<
 /// Replaces unknown lengths by the geometric mean of the gene's others, or else by `fallback`.
 fn fill_lengths(lengths: &mut Matrix, fallback: impl Fn(usize) -> f64 + Sync) {
     let width = lengths.width();
-    lengths.values_mut().par_chunks_mut(width).enumerate().for_each(|(row, cells)| {
+    parallel::for_rows(lengths.values_mut(), width, |row, cells| {
         let known = || cells.iter().copied().filter(|length| length.is_normal());
         let typical = match known().count() {
             count if count == width => return,

@@ -3,12 +3,11 @@
 use std::collections::HashMap;
 
 use foldhash::fast::RandomState;
-use rayon::prelude::*;
 
 use super::reader::{Found, Reader};
 use super::wide;
 use crate::base::error::refuse;
-use crate::base::{memory, pick};
+use crate::base::{memory, parallel, pick};
 use crate::io::decode::input::Input;
 use crate::io::decode::plan::Plan;
 use crate::io::formats::format::Roles;
@@ -108,9 +107,10 @@ impl Long {
         let plan = Plan { rows: limits::LONG_ROWS, ..reader.plan(&input, text, vec![count]) };
         let (name, ids, values) = (plan.name.clone(), &plan.header[gene], &plan.header[count]);
         let counts = input.read(&plan, &mut reader.notes, &mut |text| {
-            let weights =
-                columns.par_iter_mut().zip(text).map(|(column, cells)| column.push(&cells));
-            weight += weights.sum::<Result<usize>>()?;
+            let weights = parallel::try_map(columns.iter_mut().zip(text), |(column, cells)| {
+                column.push(&cells)
+            })?;
+            weight += weights.iter().sum::<usize>();
             limits::TEXT.check(&name, weight)
         })?;
         if counts.is_empty() {

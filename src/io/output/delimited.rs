@@ -18,16 +18,19 @@ const CELL_BYTES: usize = 24;
 /// Whole numbers up to here are exact in an `f64`.
 const LARGEST_WHOLE: f64 = (1u64 << 53) as f64;
 
-pub(super) fn write(sink: &mut Sink, table: &Table, separator: u8, gzip: bool) -> io::Result<()> {
-    let columns = table.columns();
-    let block_rows = BLOCK_CELLS.div_ceil(columns.len().max(1)).max(FEWEST_ROWS);
+pub(super) fn write(sink: &mut Sink, parts: &[Table], separator: u8, gzip: bool) -> io::Result<()> {
+    let block_rows = BLOCK_CELLS.div_ceil(parts[0].columns().len().max(1)).max(FEWEST_ROWS);
     // The first block holds the header, so there is one even without rows.
-    let mut starts = (0..table.height().max(1)).step_by(block_rows);
-    let block = |start: usize| {
+    let starts = |part: usize| {
+        (0..parts[part].height().max(1)).step_by(block_rows).map(move |row| (part, row))
+    };
+    let mut starts = (0..parts.len()).flat_map(starts);
+    let block = |(part, start): (usize, usize)| {
+        let (table, columns) = (&parts[part], parts[part].columns());
         let mut text = Vec::with_capacity(BLOCK_CELLS * CELL_BYTES);
         // Each cell is followed by a separator, of which the last becomes the line's end.
         let end_line = |text: &mut Vec<u8>| text.last_mut().map(|last| *last = b'\n');
-        if start == 0 {
+        if (part, start) == (0, 0) {
             table.names().for_each(|name| push_text(&mut text, name, separator));
             end_line(&mut text);
         }

@@ -88,13 +88,20 @@ impl Outputs {
 
     /// Stages a table in the format of its extension, or prints it as TSV if there is no path.
     pub fn table(&mut self, path: Option<&Path>, table: &Table) -> Result<()> {
+        match path.filter(|path| Self::is_workbook(path)) {
+            Some(path) => self.workbook(path, "", &[("Table".into(), table.clone())]),
+            None => self.parts(path, std::slice::from_ref(table)),
+        }
+    }
+
+    /// The same for a table in parts that have the same columns, unless the file is a workbook.
+    pub fn parts(&mut self, path: Option<&Path>, parts: &[Table]) -> Result<()> {
         let path = path.unwrap_or(Path::new("-"));
         match format(path)? {
             Format::Delimited { separator, gzip } => {
-                self.write(path, &|sink| delimited::write(sink, table, separator, gzip))
+                self.write(path, &|sink| delimited::write(sink, parts, separator, gzip))
             }
-            Format::Parquet => self.write(path, &|sink| Ok(parquet::write(sink, table)?)),
-            Format::Workbook => self.workbook(path, "", &[("Table".into(), table.clone())]),
+            _ => self.write(path, &|sink| Ok(parquet::write(sink, parts)?)),
         }
     }
 

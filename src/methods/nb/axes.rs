@@ -14,6 +14,9 @@ use crate::math::random_stream;
 
 /// Random axes that stand for those beyond the leading ones.
 const MOST_SAMPLED: usize = 12;
+/// In a space of more dimensions, the leading axes are only approached, in so many steps.
+const EXACT_UP_TO: usize = 64;
+const ITERATIONS: usize = 2;
 
 /// How many axes are kept, and which of them are factors.
 #[derive(Clone, Copy, Debug)]
@@ -158,6 +161,7 @@ impl Axes {
     ) -> Self {
         let (genes, length) = data.shape();
         let count = df.min(most);
+        let searched = if df <= EXACT_UP_TO && count > 0 { df } else { count };
         let extend = |basis: &mut Basis, vector: &mut [f64]| {
             let length = dot(vector, vector).sqrt();
             confine(vector);
@@ -170,18 +174,22 @@ impl Axes {
         };
         // A fixed jumble of the genes, so that the result depends on neither the seed nor the order of samples.
         let random = &mut random_stream(0, 0);
-        let jumble = DMatrix::from_fn(genes, count, |_, _| random.random::<f64>() - 0.5);
+        let jumble = DMatrix::from_fn(genes, searched, |_, _| random.random::<f64>() - 0.5);
         let mut axes = orthonormal(cross(data, &jumble, weights));
-        if count < df {
+        for _ in 0..if searched < df { ITERATIONS } else { 0 } {
             axes = orthonormal(cross(data, &times(data, &axes), weights));
         }
         let (mut basis, mut variances) = (Basis::default(), Vec::new());
         if !axes.is_empty() {
             let (squares, turn) = principal_axes(gram(&times(data, &axes), weights));
             let mean = dot(&row_squares(data), weights) / df as f64;
-            variances = squares.iter().map(|squares| squares / mean).collect();
-            basis.vectors =
-                (axes * turn).as_slice().chunks_exact(length).map(<[f64]>::to_vec).collect();
+            variances = squares.iter().take(count).map(|squares| squares / mean).collect();
+            basis.vectors = (axes * turn)
+                .as_slice()
+                .chunks_exact(length)
+                .take(count)
+                .map(<[f64]>::to_vec)
+                .collect();
         }
         let by_depth = ascending(depths);
         for _ in 0..(df - variances.len()).min(MOST_SAMPLED) {

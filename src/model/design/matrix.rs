@@ -15,7 +15,7 @@ const MOST_CELLS: usize = 10 * MOST_COLUMNS;
 /// Blocks of samples that each have an intercept, and orthonormal columns for the other terms.
 ///
 /// Block intercepts are eliminated from each fit, so subjects cost no more than their samples.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Design {
     /// The samples of each block; one block of all samples where no factor is set apart.
     pub blocks: Vec<Vec<usize>>,
@@ -137,13 +137,6 @@ impl Design {
             }
         }
         self.solve(&row)
-    }
-
-    /// Would the two give the same fit?
-    pub fn is_like(&self, other: &Self) -> bool {
-        let shape =
-            |design: &Self| (design.blocked_term, design.columns.len(), design.marginal.is_some());
-        shape(self) == shape(other)
     }
 
     /// The number of samples.

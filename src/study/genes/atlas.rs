@@ -68,11 +68,21 @@ impl Species {
 
     /// The gene whose Ensembl id ends in this number.
     pub(super) fn by_ensembl(self, number: u32) -> Option<Gene> {
-        self.by_number(0, number)
+        let atlas = self.atlas();
+        let places = atlas.by_ensembl.get_or_init(|| {
+            let count = atlas.numbered(0).map(|(number, _)| number as usize + 1).max();
+            let mut places = vec![u32::MAX; count.unwrap_or(0)];
+            atlas.numbered(0).rev().for_each(|(number, place)| places[number as usize] = place);
+            places
+        });
+        let &place = places.get(number as usize)?;
+        (place < u32::MAX).then_some(Gene { species: self, place })
     }
 
     pub(super) fn by_entrez(self, number: u32) -> Option<Gene> {
-        self.by_number(1, number)
+        let atlas = self.atlas();
+        let places = atlas.by_entrez.get_or_init(|| first_places(atlas.genes(), atlas.numbered(1)));
+        places.get(&number).map(|&place| Gene { species: self, place })
     }
 
     /// The gene that has this symbol, or was the only one to have it.
@@ -90,16 +100,6 @@ impl Species {
             first_places(atlas.genes(), symbols.filter(|(symbol, _)| !symbol.is_empty()))
         });
         places.get(symbol).map(|&place| Gene { species: self, place })
-    }
-
-    fn by_number(self, field: usize, number: u32) -> Option<Gene> {
-        let atlas = self.atlas();
-        let places = atlas.by_number[field].get_or_init(|| {
-            let numbers =
-                (0..atlas.genes() as u32).map(|place| (atlas.numbers(place)[field], place));
-            first_places(atlas.genes(), numbers.filter(|&(number, _)| number > 0))
-        });
-        places.get(&number).map(|&place| Gene { species: self, place })
     }
 
     fn atlas(self) -> &'static Atlas {
@@ -126,7 +126,9 @@ struct Atlas {
     /// For each gene, the number in its Ensembl id and then its Entrez id. Zero stands for none.
     numbers: &'static [[u8; 4]],
     line_starts: OnceLock<Vec<u32>>,
-    by_number: [OnceLock<Places<u32>>; 2],
+    /// Ensembl's numbers are few and close together, and tables list them in order, so they index a list.
+    by_ensembl: OnceLock<Vec<u32>>,
+    by_entrez: OnceLock<Places<u32>>,
     by_symbol: OnceLock<Places<&'static str>>,
 }
 
@@ -136,7 +138,8 @@ impl Atlas {
             symbols,
             numbers: numbers.as_chunks().0,
             line_starts: OnceLock::new(),
-            by_number: [OnceLock::new(), OnceLock::new()],
+            by_ensembl: OnceLock::new(),
+            by_entrez: OnceLock::new(),
             by_symbol: OnceLock::new(),
         }
     }
@@ -147,6 +150,13 @@ impl Atlas {
 
     fn numbers(&self, place: u32) -> [u32; 2] {
         [0, 1].map(|field| u32::from_le_bytes(self.numbers[2 * place as usize + field]))
+    }
+
+    /// Each gene that has a number in this field, as that number and its place.
+    fn numbered(&self, field: usize) -> impl DoubleEndedIterator<Item = (u32, u32)> {
+        let numbers =
+            (0..self.genes() as u32).map(move |place| (self.numbers(place)[field], place));
+        numbers.filter(|&(number, _)| number > 0)
     }
 
     fn line_starts(&self) -> &[u32] {

@@ -1,10 +1,9 @@
 //! Tells human and mouse ids from others, and finds their genes.
 
-use rayon::prelude::*;
-
 use super::spelling::{is_number, parts};
 use super::{Gene, Species};
 use crate::Texts;
+use crate::base::parallel;
 
 /// So many ids, spread over the list, decide what it holds.
 const SAMPLE: usize = 1024;
@@ -66,7 +65,7 @@ impl GeneMap {
 
     /// The same for these rows of a column.
     pub fn find_rows(self, ids: &Texts, rows: &[usize]) -> Vec<Option<Gene>> {
-        rows.par_iter().with_min_len(4096).map(|&row| self.find(&ids[row])).collect()
+        parallel::tabulate(rows.len(), |index| self.find(&ids[rows[index]]))
     }
 
     /// The current symbol of an id's gene.

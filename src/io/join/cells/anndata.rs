@@ -1,13 +1,12 @@
 //! AnnData, in a file or in Python's memory, whose rows are cells or else samples.
 
-use rayon::prelude::*;
-
 use super::barcodes::{self, Barcodes};
 use super::plan::{DEFAULT_MIN_CELLS, Keys, Plan};
 use super::sums::{self, Summed};
 use super::table::{CellTable, note_unreadable};
 use crate::base::error::{Message, message, quoted, refuse};
 use crate::base::notes::Notes;
+use crate::base::parallel;
 use crate::io::decode::bytes::damaged;
 use crate::io::decode::labels::Labels;
 use crate::io::decode::matrix::{CellMatrix, Glimpse, Guard};
@@ -172,8 +171,7 @@ fn own_sheet(names: Vec<String>, rows: &CellTable, notes: &mut Notes) -> Result<
     if let Some(twice) = repeated(&names) {
         refuse!("{} has more than one row named '{twice}'; give each its own name", rows.name);
     }
-    let loaded: Vec<_> =
-        (0..rows.names().count()).into_par_iter().map(|at| rows.load(at)).collect();
+    let loaded = parallel::map(0..rows.names().count(), |at| rows.load(at));
     let (mut columns, mut unreadable) = (vec![("obs_names".into(), names.clone())], Vec::new());
     for (heading, labels) in rows.names().zip(loaded) {
         match labels {

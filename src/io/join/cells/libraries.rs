@@ -3,15 +3,13 @@
 use std::iter::repeat_n;
 use std::sync::Mutex;
 
-use rayon::prelude::*;
-
 use super::barcodes::{self, Barcodes};
 use super::plan::Plan;
 use super::sums::{Summed, only_genes};
 use super::table::CellTable;
 use crate::base::error::{message, refuse};
 use crate::base::notes::Notes;
-use crate::base::{group, pick};
+use crate::base::{group, parallel, pick};
 use crate::io::decode::library::Library;
 use crate::io::decode::matrix::Guard;
 use crate::io::find::names::{repeated, sample_names};
@@ -47,8 +45,7 @@ pub fn read(claims: &[Claim], listed: Option<&[String]>, reader: &mut Reader) ->
         }
         None => (claims.to_vec(), Sheet::new(names, Vec::new()), Vec::new()),
     };
-    let libraries: Vec<_> =
-        claims.par_iter().map(|claim| (claim.open)(&claim.path)).collect::<Result<_>>()?;
+    let libraries = parallel::try_map(claims.iter(), |claim| (claim.open)(&claim.path))?;
     for Library { name, genes, cells, about, .. } in &libraries {
         let samples = about.text("sample").map_or(0, |all| group(all.iter()).0.len());
         if *cells == 0 || genes.height() == 0 {
@@ -62,8 +59,7 @@ pub fn read(claims: &[Claim], listed: Option<&[String]>, reader: &mut Reader) ->
         Vec::from_iter(libraries.iter().zip(0..).flat_map(|(one, row)| repeat_n(row, one.cells)));
     let mut cells = CellTable::new(name, owners.len());
     let barcodes = || {
-        let all: Vec<_> =
-            libraries.par_iter().map(|one| (one.barcodes)()).collect::<Result<_>>()?;
+        let all = parallel::try_map(libraries.iter(), |one| (one.barcodes)())?;
         Ok(Barcodes { ids: all.concat(), samples: sheet.samples().into(), owners: owners.clone() })
     };
     let has_table = reader.options.barcodes.is_some();
@@ -96,7 +92,7 @@ fn sum(libraries: &[Library], plan: &Plan, reader: &mut Reader) -> Result<Found>
     let places = Vec::from_iter(libraries.iter().filter_map(|one| rest.split_off(..one.cells)));
     let (allow_fractions, progress) = (reader.options.assume_counts, &reader.progress.silent());
     reader.progress.stage("Summing cells", libraries.len());
-    libraries.par_iter().zip(places).try_for_each(|(library, places)| {
+    parallel::try_map(libraries.iter().zip(places), |(library, places)| {
         let (name, (listed, rows)) =
             (&library.name, only_genes(&library.genes, &mut Notes::default()));
         if listed.text("gene_id") != genes.text("gene_id") {

@@ -1,11 +1,9 @@
 //! Which cells go into which sum, and the sheet of those sums.
 
-use rayon::prelude::*;
-
 use super::table::{CellTable, note_unreadable};
 use crate::Result;
 use crate::base::error::{misuse, quoted, refuse, too_few};
-use crate::base::{group, pick};
+use crate::base::{group, parallel, pick};
 use crate::io::decode::labels::Labels;
 use crate::io::decode::matrix::NOWHERE;
 use crate::io::join::reader::Reader;
@@ -113,7 +111,7 @@ impl Keys {
 
     fn load(&self, cells: &CellTable) -> Result<Vec<Labels>> {
         let marks = |column| if self.individuals.contains(column) { NO_ONE } else { &[] };
-        self.columns.par_iter().map(|column| Ok(cells.load(*column)?.tidy(marks(column)))).collect()
+        parallel::try_map(&self.columns, |column| Ok(cells.load(*column)?.tidy(marks(column))))
     }
 }
 
@@ -209,7 +207,7 @@ impl Plan {
             Ok(varying
                 .map_or_else(|| Ok(firsts.iter().map(|&cell| labels.text(cell)).collect()), Err))
         };
-        let described: Vec<_> = (0..cells.names().count()).into_par_iter().map(describe).collect();
+        let described = parallel::map(0..cells.names().count(), describe);
         let (mut columns, mut disputed, mut unreadable) = (Vec::new(), Vec::new(), Vec::new());
         for (column, (heading, values)) in cells.names().zip(described).enumerate() {
             match (values, needed.contains(&column)) {
