@@ -107,7 +107,7 @@ def test_a_factor_that_the_formula_leaves_out_is_no_individual():
     samples = sheet(18).drop("subject").with_columns(diet=pl.Series(list("xyz") * 6))
     result = rd.compare(frame(counts), samples, design="~ condition", contrast="treated - control")
     [warning] = result.summary["warnings"]
-    assert "add --covariate diet" in warning
+    assert "add covariates='diet'" in warning
 
 
 def test_a_label_for_a_tested_number_is_no_individual():

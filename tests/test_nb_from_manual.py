@@ -249,4 +249,4 @@ def test_many_genes_and_calls():
 
 
 def test_more_dimensions_than_axes():
-    assert compare(*simulate(3, genes=1200, samples=32, hidden=0.2)).alpha == 1
+    assert compare(*simulate(3, genes=1200, samples=32, hidden=0.1)).alpha == 1

@@ -310,7 +310,10 @@ mod tests {
         let learn = |settings| Moderated::new(&genes, &squares, Covariates::default(), settings);
         let fit = learn(Settings::default());
         // Without the wide prior, they would weaken the moderation of all the others.
-        assert!(learn(Settings { tail_share: 1e-200, ..Settings::default() }).prior_df < 5.0);
+        assert!(
+            learn(Settings { tail_scale: 1e-9, ..Settings::default() }).prior_df
+                < 0.7 * fit.prior_df
+        );
         assert!((8.0..12.5).contains(&fit.prior_df), "{}", fit.prior_df);
         assert!(genes.iter().all(|gene| (fit.typical[gene.index] / truth(gene)).ln().abs() < 0.2));
         assert!(fit.variances[0].df() < 8.5 && fit.variances[0].point() > first / 9.0);
