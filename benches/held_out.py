@@ -56,8 +56,10 @@ class Source:
         if "subject" in sheet.columns:
             sheet = sheet.unique([*self.groups, "subject"], keep="first", maintain_order=True)
         samples = max(sheet.partition_by(self.groups), key=len)["sample"]
-        table = pl.read_csv(self.folder / "counts.tsv.gz", separator="\t", infer_schema=False)
-        counts = table[samples].cast(pl.Float64).to_numpy().round().astype(int)
+        table = rd.read_counts(
+            self.folder / "counts.tsv.gz", samples=sheet, assume_counts=True
+        ).table
+        counts = table[samples].to_numpy().round().astype(int)
         seen = np.median(counts, axis=1) >= 5
         return Study(table["gene_id"].filter(seen), (counts[seen], counts[seen]), paired=False)
 

@@ -26,11 +26,11 @@ pub(super) fn prepare() -> Result<()> {
     unsafe {
         // glibc sets 64 MB of addresses aside for each thread, and takes a page for each string if it cannot.
         #[cfg(all(target_os = "linux", target_env = "gnu"))]
-        if let mut limit = (libc::rlimit { rlim_cur: 0, rlim_max: 0 })
-            && libc::getrlimit(libc::RLIMIT_AS, &mut limit) == 0
-            && limit.rlim_cur < 2 << 30
         {
-            libc::mallopt(libc::M_ARENA_MAX, 1);
+            let mut limit = libc::rlimit { rlim_cur: 0, rlim_max: 0 };
+            if libc::getrlimit(libc::RLIMIT_AS, &mut limit) == 0 && limit.rlim_cur < 2 << 30 {
+                libc::mallopt(libc::M_ARENA_MAX, 1);
+            }
         }
         if HELD.load(SeqCst).is_null() {
             let reserve = System.alloc(RESERVE);
