@@ -1,10 +1,10 @@
-"""Scores the default method against edgeR, by kind of material, on studies outside the tuning suite.
+"""Scores the default method against edgeR, by material, on studies outside the tuning suite.
 
     python benches/held_out.py
 
-Each study's largest group is split by chance into two or three replicates a side, and changes are put
-into 12% of the genes. The compendium taught the built-in tables of variability, so each of its
-studies gets a table that is learnt anew from three quarters of the others.
+Each study's largest group is split by chance into two or three replicates a side, and changes are
+put into 12% of the genes. The compendium taught the built-in tables of variability, so each of its
+studies gets a table that is learnt anew from three quarters of the compendium.
 """
 
 import argparse
