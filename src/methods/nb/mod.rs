@@ -71,7 +71,7 @@ pub struct Settings<'a> {
     pub tuning: Tuning,
 }
 
-/// The settings of each component. The constants elsewhere only bound the work or the arithmetic.
+/// The settings of each component. The constants of single formulas stand beside those.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Tuning {
     trend: trend::Settings,
