@@ -4,11 +4,11 @@ use std::f64::consts::LOG2_E;
 
 use serde::Deserialize;
 
-use crate::base::choice;
 use crate::base::error::{misuse, quoted, refuse, too_few};
 use crate::base::notes::Notes;
 use crate::base::option::{self, OptionName};
 use crate::base::runtime::Progress;
+use crate::base::{choice, parallel};
 use crate::math::lanes::ln_in_place;
 use crate::model::design::{Specification, Terms};
 use crate::model::filter;
@@ -171,8 +171,8 @@ pub fn normalize(study: &Study, options: &NormalizeOptions, progress: &Progress)
         }
         Scale::Edger => (1e6, 0.0),
     };
-    let rows: Vec<_> = (0..counts.genes.len()).collect();
-    let mut columns = counts.values.map_columns(&rows, |sample, mut column| {
+    let (mut cells, height) = (counts.values.try_columns()?, counts.genes.len());
+    parallel::try_map(cells.chunks_mut(height).enumerate(), |(sample, column)| {
         match sizes.per_gene() {
             None => {
                 let factor = library / sizes.effective()[sample];
@@ -184,26 +184,19 @@ pub fn normalize(study: &Study, options: &NormalizeOptions, progress: &Progress)
                 .for_each(|(count, own)| *count *= library / own[sample]),
         }
         if let Some(vst) = vst {
-            vst.apply(&mut column);
+            vst.apply(column);
         } else if options.log {
             column.iter_mut().for_each(|count| *count += prior);
-            ln_in_place(&mut column);
+            ln_in_place(column);
             column.iter_mut().for_each(|log| *log *= LOG2_E);
         }
-        progress.advance(0).map(|()| column)
+        progress.advance(0)
     })?;
     if !remove.is_empty() {
-        let mut values = Matrix::try_from_rows(rows.len(), columns.len(), |gene, cells| {
-            cells.iter_mut().zip(&columns).for_each(|(cell, column)| *cell = column[gene]);
-        })?;
-        columns.clear();
+        let mut values = Matrix::try_from_columns(&Vec::from_iter(cells.chunks(height)))?;
+        drop(cells);
         remove_effect(&mut values, &remove, &keep);
-        columns = values.map_columns(&rows, |_, column| Ok(column))?;
+        cells = values.try_columns()?;
     }
-    let table = Table::default().with("gene_id", counts.genes.clone());
-    Ok(counts
-        .samples
-        .iter()
-        .zip(columns)
-        .fold(table, |table, (name, column)| table.with(name, column)))
+    Ok(Table::default().with("gene_id", counts.genes.clone()).with_numbers(&counts.samples, cells))
 }

@@ -108,6 +108,24 @@ impl Matrix {
         self.rows().map(|row| row[index]).collect()
     }
 
+    /// Every cell, column after column, if there is memory for it.
+    pub fn try_columns(&self) -> Result<Vec<f64>> {
+        /// Rows that fill a few cache lines of each column.
+        const ROWS: usize = 32;
+        let mut cells = memory::try_zeros(self.values.len())?;
+        let part = (32 * parallel::PART).div_ceil(self.width).max(8 * ROWS);
+        let pieces = parallel::row_parts(cells.chunks_mut(self.height().max(1)), part);
+        parallel::map(self.values.chunks(part * self.width).zip(pieces), |(rows, mut pieces)| {
+            for (rows, first) in rows.chunks(ROWS * self.width).zip((0..).step_by(ROWS)) {
+                for (column, piece) in pieces.iter_mut().enumerate() {
+                    let cells = piece[first..].iter_mut().zip(rows.chunks_exact(self.width));
+                    cells.for_each(|(cell, row)| *cell = row[column]);
+                }
+            }
+        });
+        Ok(cells)
+    }
+
     /// Calls `job` in parallel with each column's index and its values in `rows`.
     pub fn map_columns<T: Send>(
         &self,
@@ -211,14 +229,13 @@ pub(crate) fn add_up<R: AsRef<[f64]>>(width: usize, rows: impl IntoIterator<Item
 #[cfg(test)]
 mod tests {
     #[test]
-    fn columns_of_any_shape_become_rows() {
-        for (height, width) in [(0, 1), (1, 1100), (70, 3), (33, 513)] {
+    fn columns_of_any_shape_become_rows_and_back() {
+        for (height, width) in [(0, 1), (1, 1100), (70, 3), (300, 513)] {
             let column = |at| Vec::from_iter((0..height).map(|row| f64::from(row * width + at)));
-            let matrix = super::Matrix::try_from_columns(&Vec::from_iter((0..width).map(column)));
-            assert_eq!(
-                matrix.unwrap().values(),
-                Vec::from_iter((0..height * width).map(f64::from))
-            );
+            let columns = Vec::from_iter((0..width).map(column));
+            let matrix = super::Matrix::try_from_columns(&columns).unwrap();
+            assert_eq!(matrix.values(), Vec::from_iter((0..height * width).map(f64::from)));
+            assert_eq!(matrix.try_columns().unwrap(), columns.concat());
         }
     }
 }

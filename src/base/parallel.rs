@@ -70,6 +70,15 @@ pub fn for_rows(cells: &mut [f64], width: usize, job: impl Fn(usize, &mut [f64])
     });
 }
 
+/// Cuts columns into parts of so many rows, so that threads can fill them. A part has a piece of each column.
+pub fn row_parts<'a>(
+    columns: impl IntoIterator<Item = &'a mut [f64]>,
+    rows: usize,
+) -> impl Iterator<Item = Vec<&'a mut [f64]>> {
+    let mut columns = Vec::from_iter(columns.into_iter().map(|column| column.chunks_mut(rows)));
+    std::iter::repeat_with(move || columns.iter_mut().filter_map(Iterator::next).collect())
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

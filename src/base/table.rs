@@ -109,6 +109,15 @@ impl Table {
         self
     }
 
+    /// Appends a column of numbers for each name. Their `cells` come one column after another.
+    #[must_use]
+    pub(crate) fn with_numbers(self, names: &[String], cells: Vec<f64>) -> Self {
+        let (height, cells) = (cells.len() / names.len().max(1), ScalarBuffer::from(cells));
+        names.iter().enumerate().fold(self, |table, (index, name)| {
+            table.with(name, Column::Number(cells.slice(index * height, height)))
+        })
+    }
+
     /// Replaces the column of this name, or else appends it.
     pub fn set(&mut self, name: &str, column: impl Into<Column>) {
         let place = self.columns.iter().position(|(own, _)| own == name);

@@ -1,5 +1,7 @@
 //! Sorting and order statistics.
 
+use super::lanes::*;
+
 /// The indices of the values that are not NaN, from the smallest value up. Ties keep their order.
 pub fn ascending(values: &[f64]) -> Vec<usize> {
     // Whole words sort fastest, so the index takes the place of the last digits until ties are settled.
@@ -55,20 +57,31 @@ fn narrowed(values: &[f64], low: usize, high: usize) -> Option<(usize, Vec<i64>)
     let (middle, reach) = (low / STRIDE, sample.len().isqrt() + 2);
     let mut bound =
         |rank: usize| (rank < sample.len()).then(|| *sample.select_nth_unstable(rank).1);
-    let least = middle.checked_sub(reach).and_then(&mut bound).unwrap_or(i64::MIN);
-    let most = bound(middle + reach).unwrap_or(i64::MAX);
-    let (mut below, mut within) = (0, Vec::new());
-    let mut kept = [0; 256];
-    for part in values.chunks(kept.len()) {
-        let mut count = 0;
-        for key in part.iter().copied().map(key) {
-            kept[count % kept.len()] = key;
-            count += usize::from((least <= key) & (key <= most));
-            below += usize::from(key < least);
-        }
-        within.extend_from_slice(&kept[..count]);
-    }
+    let least = middle.checked_sub(reach).and_then(&mut bound).map_or(f64::NEG_INFINITY, value);
+    let most = bound(middle + reach).map_or(f64::INFINITY, value);
+    let (below, within) = vectorized!(simd => sift(simd, values, least, most));
     (below <= low && high < below + within.len()).then_some((below, within))
+}
+
+/// How many values lie under `least`, and the keys of those from there to `most`.
+#[simd]
+fn sift<S: Simd>(simd: S, values: &[f64], least: f64, most: f64) -> (usize, Vec<i64>) {
+    let (mut below, mut within) = (0, Vec::with_capacity(values.len() / 4));
+    for part in values.chunks(u64::BITS as usize) {
+        let (mut under, mut reached) = (0, 0);
+        for (lanes, first) in part.chunks(LANES).zip((0..).step_by(LANES)) {
+            let lanes = load(simd, lanes, f64::NAN);
+            under |= lanes.simd_lt(least).to_bitmask() << first;
+            reached |= lanes.simd_le(most).to_bitmask() << first;
+        }
+        below += under.count_ones() as usize;
+        let mut kept = reached & !under;
+        while kept != 0 {
+            within.push(key(part[kept.trailing_zeros() as usize]));
+            kept &= kept - 1;
+        }
+    }
+    (below, within)
 }
 
 /// Integers in the order of [`f64::total_cmp`], which are quicker to compare.

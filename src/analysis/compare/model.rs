@@ -179,7 +179,7 @@ impl Model {
         notes.extend(review.notes);
         notes.extend(remarks::units::account(&asked, &diagnostics, names, &mut record));
         let residuals = coordinates.map(|own| GeneResiduals {
-            rows: rows.clone(),
+            rows: pick(&rows, &own.genes),
             statistics: own.statistics,
             coordinates: own.residuals,
             df: own.df,

@@ -7,7 +7,7 @@ use crate::Matrix;
 /// Each tested gene's statistic, beside what the same statistic is where nothing changed.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct GeneResiduals {
-    /// The tested rows of the result's table.
+    /// The tested rows of the result's table, in any order.
     pub rows: Vec<usize>,
     /// The moderated t of each, not adjusted for hidden variation. A joint test has one list for
     /// each of its independent directions.

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use arrow_array::{ArrayRef, BooleanArray, Float64Array, Int64Array, RecordBatch};
-use arrow_buffer::{BooleanBuffer, ScalarBuffer};
+use arrow_buffer::BooleanBuffer;
 use arrow_schema::Schema;
 
 use crate::{Column, Matrix, Result, Table, Texts};
@@ -27,13 +27,7 @@ pub fn counts_table(
         let taken = name == "gene_id" || samples.contains(name);
         table.push(if taken { format!("{name}_input") } else { name.clone() }, column.clone());
     }
-    let rows = Vec::from_iter(values.rows());
-    let turned = (!rows.is_empty()).then(|| Matrix::try_from_columns(&rows)).transpose()?;
-    let turned = ScalarBuffer::from(turned.map_or(Vec::new(), Matrix::into_values));
-    for (sample, name) in samples.iter().enumerate() {
-        table.push(name, Column::Number(turned.slice(sample * rows.len(), rows.len())));
-    }
-    Ok(table)
+    Ok(table.with_numbers(samples, values.try_columns()?))
 }
 
 fn to_array(column: &Column) -> ArrayRef {

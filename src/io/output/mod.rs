@@ -88,20 +88,21 @@ impl Outputs {
 
     /// Stages a table in the format of its extension, or prints it as TSV if there is no path.
     pub fn table(&mut self, path: Option<&Path>, table: &Table) -> Result<()> {
-        match path.filter(|path| Self::is_workbook(path)) {
-            Some(path) => self.workbook(path, "", &[("Table".into(), table.clone())]),
-            None => self.parts(path, std::slice::from_ref(table)),
-        }
+        self.parts(path, std::slice::from_ref(table))
     }
 
-    /// The same for a table in parts that have the same columns, unless the file is a workbook.
+    /// The same for a table in parts that have the same columns. A workbook gets a sheet for each.
     pub fn parts(&mut self, path: Option<&Path>, parts: &[Table]) -> Result<()> {
         let path = path.unwrap_or(Path::new("-"));
         match format(path)? {
             Format::Delimited { separator, gzip } => {
                 self.write(path, &|sink| delimited::write(sink, parts, separator, gzip))
             }
-            _ => self.write(path, &|sink| Ok(parquet::write(sink, parts)?)),
+            Format::Parquet => self.write(path, &|sink| Ok(parquet::write(sink, parts)?)),
+            Format::Workbook => {
+                let sheet = |part: &Table| ("Table".to_owned(), part.clone());
+                self.workbook(path, "", &Vec::from_iter(parts.iter().map(sheet)))
+            }
         }
     }
 

@@ -1,12 +1,13 @@
 //! The genes' statistics beside their residuals, for tests that look at many genes together.
 
-use super::sweep::Gene;
 use super::testing::Evidence;
 use super::versions::{Components, Version};
 use crate::Matrix;
 
-/// The plain test, with the genes in the order of the observations.
+/// The plain test, with the genes in order of abundance.
 pub struct Coordinates {
+    /// Each gene's place among the observations.
+    pub genes: Vec<usize>,
     /// The moderated t along each tested direction.
     pub statistics: Vec<Vec<f64>>,
     /// A row for each gene, on the scale of its t. Where nothing changed, the mean square over the columns
@@ -51,9 +52,7 @@ impl Evidence<'_> {
                 .map_or(0.0, |own| own.between_share(gene, self.ratios.block_shares[gene]).0)
         };
         let between_df = scores.between_axes.df.max(1) as f64;
-        let mut residuals = vec![0.0; genes * dimensions.len()];
-        for (gene, Gene { index, .. }) in fit.within.genes.iter().enumerate() {
-            let row = &mut residuals[index * dimensions.len()..][..dimensions.len()];
+        let residuals = Matrix::from_rows(genes, dimensions.len(), |gene, row| {
             let (of_within, of_between) = row.split_at_mut(within);
             let fill = |cells: &mut [f64], first: usize, scale: f64| {
                 cells
@@ -75,7 +74,7 @@ impl Evidence<'_> {
                     (share(gene) / (pooled[gene].point() * spread * between_df)).sqrt(),
                 );
             }
-        }
+        });
         let typical = (0..genes).map(share).sum::<f64>() / genes as f64;
         let df = |dimensions: &[f64]| {
             dimensions.iter().sum::<f64>().powi(2)
@@ -86,13 +85,16 @@ impl Evidence<'_> {
                 / df(&dimensions[..within]).min(responses.map_or(f64::MAX, |own| own.1))
                 + typical.powi(2) / df(&dimensions[within..]).max(1.0));
         let statistics = |roots: &[f64]| {
-            fit.in_input_order(
-                roots.iter().zip(&plain.variances).map(|(root, own)| root / own.point().sqrt()),
-            )
+            roots
+                .iter()
+                .zip(&plain.variances)
+                .map(|(root, own)| root / own.point().sqrt())
+                .collect()
         };
         Some(Coordinates {
+            genes: fit.within.genes.iter().map(|gene| gene.index).collect(),
             statistics: self.ratios.roots.as_slice().chunks(genes).map(statistics).collect(),
-            residuals: Matrix::new(dimensions.len(), residuals),
+            residuals,
             df,
         })
     }

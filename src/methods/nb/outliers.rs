@@ -8,6 +8,7 @@ use super::layout::Layout;
 use super::prior::{Covariates, Moderated, Squares};
 use super::sweep::{Gene, Sweep};
 use crate::Result;
+use crate::base::parallel::{self, PART};
 use crate::math::tails::f_tails;
 use crate::methods::spike;
 
@@ -75,7 +76,11 @@ pub fn find(
         let gene = Gene { outlier: Some(sample as u32), ..gene };
         (leverages[sample] < 1.0 - 1e-9).then_some(Suspect { place, gene, is_high, runner_up })
     };
-    let suspects: Vec<_> = fits.iter().enumerate().filter_map(suspect).collect();
+    let part = |(fits, first): (&[GeneFit], usize)| {
+        Vec::from_iter((first..).zip(fits).filter_map(suspect))
+    };
+    let suspects = parallel::map(fits.chunks(PART).zip((0..).step_by(PART)), part);
+    let suspects = Vec::from_iter(suspects.into_iter().flatten());
     let without: Vec<_> = suspects.iter().map(|suspect| suspect.gene).collect();
     let refit = |layout| {
         let kernel = Genewise(layout, Detail::Variance);

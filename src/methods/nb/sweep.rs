@@ -80,13 +80,9 @@ impl Sweep<'_> {
             *matrix =
                 DMatrix::from_vec(genes.len(), width, memory::try_zeros(genes.len() * width)?);
         }
-        let mut columns: Vec<_> = matrices
-            .iter_mut()
-            .flat_map(|matrix| matrix.as_mut_slice().chunks_mut(genes.len().max(1)))
-            .map(|column| column.chunks_mut(part))
-            .collect();
-        let next_pieces = |_| Vec::from_iter(columns.iter_mut().filter_map(Iterator::next));
-        let pieces: Vec<_> = genes.chunks(part).map(next_pieces).collect();
+        let columns =
+            matrices.iter_mut().flat_map(|own| own.as_mut_slice().chunks_mut(genes.len().max(1)));
+        let pieces = parallel::row_parts(columns, part);
         let mut outputs = vec![K::Output::default(); genes.len()];
         let tasks = genes.chunks(part).zip(outputs.chunks_mut(part)).zip(pieces);
         parallel::try_map(tasks, |((genes, outputs), mut pieces)| {

@@ -108,15 +108,7 @@ impl Whitening {
         let (mut scores, shares) = (times(&genes.scores, &self.turn), &genes.poisson_shares);
         let rest = |(squares, share): (&f64, &f64)| squares / (share + (1.0 - share) * self.rest);
         let mut sums: Vec<_> = genes.unscored.iter().zip(shares).map(rest).collect();
-        let mut columns: Vec<_> = scores
-            .as_mut_slice()
-            .chunks_mut(shares.len())
-            .map(|own| own.chunks_mut(PART))
-            .collect();
-        let pieces: Vec<Vec<_>> = shares
-            .chunks(PART)
-            .map(|_| columns.iter_mut().filter_map(Iterator::next).collect())
-            .collect();
+        let pieces = parallel::row_parts(scores.as_mut_slice().chunks_mut(shares.len()), PART);
         parallel::map(
             sums.chunks_mut(PART).zip(shares.chunks(PART)).zip(pieces),
             |((sums, shares), pieces)| {
