@@ -56,7 +56,7 @@ def test_an_order_changes_no_number_of_a_joint_test(course):
     question = {"design": "~ condition + time", "contrast": "time"}
     tables = [rd.compare(*course, **question, order=own).table for own in (None, "time=1d,3h")]
     levels = [[name[6:] for name in table.columns if "lfcSE_" in name] for table in tables]
-    assert levels == [["3h", "1d"], ["1d", "3h"]]
+    assert levels == [["12h", "1d"], ["1d", "12h"]]
     assert tables[0].equals(tables[1].select(tables[0].columns))
 
 

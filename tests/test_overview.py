@@ -204,4 +204,4 @@ def test_a_joint_test_has_its_patterns_in_the_order_of_time(study):
         *study, **QUESTION, design="~ donor + time * condition", contrast="time:condition"
     )
     layout = result.plot.patterns().layout
-    assert (list(layout.xaxis.ticktext), layout.title.subtitle.text) == (TIMES, "Measured from 12h")
+    assert (list(layout.xaxis.ticktext), layout.title.subtitle.text) == (TIMES, "Measured from 3h")

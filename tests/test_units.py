@@ -20,6 +20,9 @@ def simulate(kind, seed, own=1.0, changed=0.0):
     rng = np.random.default_rng(seed)
     if kind == "wells":
         subject, group, day = np.indices((4, 2, 3)).reshape(3, -1)
+    elif kind == "uneven":
+        wells = np.indices((4, 2, 8)).reshape(3, -1)
+        subject, group, day = wells[:, wells[2] < np.array([1, 1, 2, 8])[wells[0]]]
     else:
         subject, day = np.indices((12, 5 if kind == "slopes" else 3)).reshape(2, -1)
         group = subject // 9 if kind == "few" else subject // 6
@@ -28,7 +31,7 @@ def simulate(kind, seed, own=1.0, changed=0.0):
         return rng.normal(0, deviation, (GENES, units.max() + 1))[:, units]
 
     noise = random(0.3, subject) + random(0.15, np.arange(len(day)))
-    noise += own * random(0.2, 2 * subject + group) * (kind == "wells")
+    noise += own * random(0.2, 2 * subject + group) * {"wells": 1, "uneven": 1.5}.get(kind, 0)
     noise += own * random(0.08, subject) * day * (kind == "slopes")
     noise *= np.sqrt(10 / rng.chisquare(10, (GENES, 1))) * (1 + group * (kind == "few"))
     effects = rng.normal(0, 0.7, GENES) * (rng.random(GENES) < changed)
@@ -50,12 +53,22 @@ def calls(result):
     ("kind", "question"),
     [
         ("wells", PAIRED),
+        ("uneven", PAIRED),
         ("restart", {**PAIRED, "covariates": ["time"]}),
         ("slopes", SLOPES),
+        ("slopes", COURSES),
         ("few", {**PAIRED, "covariates": ["time"]}),
         ("few", COURSES),
     ],
-    ids=["wells", "labels restart", "own slopes", "small noisy group", "its interaction"],
+    ids=[
+        "wells",
+        "uneven wells",
+        "labels restart",
+        "own slopes",
+        "slopes jointly",
+        "small noisy group",
+        "its interaction",
+    ],
 )
 def test_p_values_hold_where_nothing_changed(kind, question):
     results = [rd.compare(*simulate(kind, seed)[:2], **question) for seed in range(20)]
@@ -170,3 +183,15 @@ def test_the_reference_is_never_guessed(shared):
     result = rd.compare(*files, condition="condition", reference="Mock", **question)
     assert result.summary["comparison"]["title"] == "IFNL vs Mock"
     assert result.table.sort("pvalue", nulls_last=True)["log2FoldChange"][:10].min() > 0
+
+
+def test_a_joint_test_allows_for_a_small_noisy_group():
+    levels = np.repeat(range(5), [12, 3, 3, 3, 2])
+    sheet = pl.DataFrame({"sample": [f"s{own}" for own in range(23)], "group": levels})
+    found = []
+    for rng in map(np.random.default_rng, range(10)):
+        noise = rng.normal(0, 0.15, (GENES, 23)) * np.where(levels == 1, 2.5, 1)
+        counts = frame(rng.poisson(np.exp(rng.normal(5.5, 1, (GENES, 1)) + noise)))
+        found.append(rd.compare(counts, sheet, design="~ factor(group)", contrast="group"))
+    assert np.mean([(result.table["pvalue"] < 0.05).mean() for result in found]) < 0.07
+    assert max(map(calls, found)) <= 5

@@ -6,24 +6,24 @@ use super::beta::Beta;
 use super::lanes::*;
 use crate::base::parallel;
 
-/// P(F > statistic) for each statistic, with its own denominator degrees of freedom.
+/// P(F > statistic) for each statistic, with its own degrees of freedom.
 ///
-/// Infinite degrees of freedom give the chi-squared limit. A squared t has one in the numerator.
+/// An infinite denominator gives the chi-squared limit, for a whole numerator. A squared t has one there.
 ///
 /// ```
-/// let tail = rnadelta::math::tails::f_tails(&[1.0], 2, &[2.0]);
+/// let tail = rnadelta::math::tails::f_tails(&[1.0], &[2.0], &[2.0]);
 /// assert!((tail[0] - 0.5).abs() < 1e-14);
 /// ```
-pub fn f_tails(statistics: &[f64], numerator: usize, denominators: &[f64]) -> Vec<f64> {
+pub fn f_tails(statistics: &[f64], numerators: &[f64], denominators: &[f64]) -> Vec<f64> {
     const PART: usize = 1024;
     let mut tails = vec![0.0; statistics.len()];
-    let parts = tails.chunks_mut(PART).zip(statistics.chunks(PART)).zip(denominators.chunks(PART));
-    parallel::map(parts, |((tails, statistics), denominators)| {
-        vectorized!(simd => fill_f_tails(simd, tails, statistics, numerator as f64, denominators));
-        for ((tail, statistic), _) in
-            tails.iter_mut().zip(statistics).zip(denominators).filter(|(_, df)| df.is_infinite())
+    parallel::map(tails.chunks_mut(PART).zip((0..).step_by(PART)), |(tails, first)| {
+        let tests = [statistics, numerators, denominators].map(|values| &values[first..]);
+        vectorized!(simd => fill_f_tails(simd, tails, tests));
+        for (tail, at) in
+            tails.iter_mut().zip(first..).filter(|(_, at)| denominators[*at].is_infinite())
         {
-            *tail = chi_squared_tail(statistic * numerator as f64, numerator);
+            *tail = chi_squared_tail(statistics[at] * numerators[at], numerators[at] as usize);
         }
     });
     tails
@@ -33,16 +33,17 @@ pub fn f_tails(statistics: &[f64], numerator: usize, denominators: &[f64]) -> Ve
 fn fill_f_tails<S: Simd>(
     simd: S,
     tails: &mut [f64],
-    statistics: &[f64],
-    numerator: f64,
-    denominators: &[f64],
+    [statistics, numerators, denominators]: [&[f64]; 3],
 ) {
-    let (b, ln_gamma_b) = (splat(simd, numerator / 2.0), libm::lgamma(numerator / 2.0));
-    let chunks =
-        tails.chunks_mut(LANES).zip(statistics.chunks(LANES)).zip(denominators.chunks(LANES));
-    for ((tails, statistics), denominators) in chunks {
-        let statistic = load(simd, statistics, 1.0);
-        let denominator = load(simd, denominators, 1.0);
+    let [mut b, mut ln_gamma_b] = [splat(simd, 0.0); 2];
+    for (tails, start) in tails.chunks_mut(LANES).zip((0..).step_by(LANES)) {
+        let half = load(simd, &numerators[start..], 1.0) * 0.5;
+        // Most lists have one numerator throughout.
+        if !half.simd_eq(b).all_true() {
+            (b, ln_gamma_b) = (half, ln_gamma(half));
+        }
+        let statistic = load(simd, &statistics[start..], 1.0);
+        let denominator = load(simd, &denominators[start..], 1.0);
         let a = denominator.is_finite().select(denominator * 0.5, splat(simd, 1.0));
         // The tail is the incomplete beta function I_x(a, b) at x = 1 / (1 + odds).
         let odds =
@@ -138,19 +139,20 @@ mod tests {
     fn f_tails_match_mpmath() {
         // (statistic, numerator, denominator, tail), from mpmath's `betainc` at 50 digits.
         let cases = [
-            (1e-06, 1, 7.5, 0.9992281986746555),
-            (0.8, 1, 1.2, 0.5144108587444249),
-            (3.1, 1, 260.0, 0.07946792672404467),
-            (4.0, 3, 12.3, 0.03378544674126966),
-            (25.0, 1, 9.7, 0.0005892533495480359),
-            (2.0, 40, 5000.0, 0.00019296692591258462),
-            (10000.0, 2, 30.5, 1.0833598806131118e-43),
-            (1000000000000.0, 1, 52.0, 4.5492258471523243e-269),
-            (1500.0, 1, 5000.0, 3.2521808841258274e-287),
-            (7e+200, 1, 3.0, 1.1907584880734685e-301),
+            (1e-06, 1.0, 7.5, 0.9992281986746555),
+            (0.8, 1.0, 1.2, 0.5144108587444249),
+            (3.1, 1.0, 260.0, 0.07946792672404467),
+            (4.0, 3.0, 12.3, 0.03378544674126966),
+            (9.0, 1.3, 20.0, 0.00430865899692366),
+            (25.0, 1.0, 9.7, 0.0005892533495480359),
+            (2.0, 40.0, 5000.0, 0.00019296692591258462),
+            (10000.0, 2.0, 30.5, 1.0833598806131118e-43),
+            (1000000000000.0, 1.0, 52.0, 4.5492258471523243e-269),
+            (1500.0, 1.0, 5000.0, 3.2521808841258274e-287),
+            (7e+200, 1.0, 3.0, 1.1907584880734685e-301),
         ];
         for (statistic, numerator, denominator, exact) in cases {
-            let tail = f_tails(&[statistic], numerator, &[denominator])[0];
+            let tail = f_tails(&[statistic], &[numerator], &[denominator])[0];
             assert!((tail / exact - 1.0).abs() < 1e-10, "{tail} is not {exact}");
         }
     }

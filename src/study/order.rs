@@ -1,4 +1,4 @@
-//! The order in which tables and figures show a column's levels. No fit depends on it.
+//! The order in which tables and figures show a column's levels. No fit depends on the user's.
 
 use std::collections::{HashMap, HashSet};
 use std::str::FromStr;
@@ -13,12 +13,15 @@ use crate::base::{group, pick};
 use crate::{Error, Result};
 
 const ORDER: OptionName = OptionName("ORDER");
-/// Units of time, and their length in hours.
-const UNITS: [(&[&str], f64); 4] = [
+/// Units of time with their length in hours, and units of dose with their size in micrograms or micromoles.
+const UNITS: [(&[&str], f64); 7] = [
     (&["min", "mins", "minutes"], 1.0 / 60.0),
     (&["h", "hr", "hrs", "hour", "hours", "hpi"], 1.0),
     (&["d", "day", "days", "dpi"], 24.0),
     (&["w", "wk", "week", "weeks"], 168.0),
+    (&["nm", "ng"], 1e-3),
+    (&["um", "µm", "μm", "ug", "µg", "μg"], 1.0),
+    (&["mm", "mg"], 1e3),
 ];
 
 /// The order that a user gave to a column's levels. Those that it leaves out follow.
@@ -137,8 +140,8 @@ impl Arrangement {
 
 /// A level as a place in a title: `in liver`, but `at 3h`.
 pub(crate) fn place(level: &str) -> String {
-    let is_time = split(level).0.is_empty() && level.contains(char::is_alphabetic);
-    format!("{} {level}", if is_time { "at" } else { "in" })
+    let is_amount = split(level).0.is_empty() && level.contains(char::is_alphabetic);
+    format!("{} {level}", if is_amount { "at" } else { "in" })
 }
 
 /// Programs spell their values otherwise than people do: `1.0` for `1`, `true` for `TRUE`.
@@ -154,11 +157,11 @@ fn split(level: &str) -> (String, Vec<f64>) {
     let words = level.replace(is_numeral, "");
     let mut numbers: Vec<f64> =
         level.split(|letter| !is_numeral(letter)).flat_map(str::parse).collect();
-    let unit = words.trim_matches([' ', '_', '-']);
-    let hours = UNITS.iter().find(|(names, _)| names.contains(&unit)).map(|(_, hours)| *hours);
-    match (&mut numbers[..], hours.or(unit.is_empty().then_some(1.0))) {
-        ([number], Some(hours)) => {
-            *number *= if level.starts_with('-') { -hours } else { hours };
+    let unit = words.split('/').next().unwrap_or_default().trim_matches([' ', '_', '-']);
+    let size = UNITS.iter().find(|(names, _)| names.contains(&unit)).map(|(_, size)| *size);
+    match (&mut numbers[..], size.or(unit.is_empty().then_some(1.0))) {
+        ([number], Some(size)) => {
+            *number *= if level.starts_with('-') { -size } else { size };
             (String::new(), numbers)
         }
         _ => (words, numbers),
@@ -177,6 +180,7 @@ mod tests {
     #[test]
     fn levels_follow_their_numbers_and_otherwise_the_sheet() {
         assert_eq!(arranged("D1,12h,6h,12h,30min", None, Some("6h")), "30min,6h,12h,D1");
+        assert_eq!(arranged("1uM,10 nM,0,10µM", None, None), "0,10 nM,1uM,10µM");
         assert_eq!(arranged("virgin,pregnant,dry", None, None), "virgin,pregnant,dry");
         assert_eq!(arranged("P10,adult,P2,naive", None, Some("naive")), "naive,P2,P10,adult");
     }

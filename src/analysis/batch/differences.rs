@@ -115,7 +115,8 @@ pub(super) fn typical_df(result: &Comparison) -> f64 {
 fn p_values(tests: impl Iterator<Item = (f64, f64)>) -> Vec<f64> {
     let (squares, df): (Vec<_>, Vec<_>) = tests.map(|(t, df)| (t * t, df)).unzip();
     let known = Vec::from_iter(squares.iter().map(|square| square.max(0.0)));
-    let tails = f_tails(&known, 1, &Vec::from_iter(df.iter().map(|df| df.max(1.0))));
+    let tails =
+        f_tails(&known, &vec![1.0; df.len()], &Vec::from_iter(df.iter().map(|df| df.max(1.0))));
     squares
         .iter()
         .zip(tails)

@@ -20,6 +20,8 @@ pub(super) struct Fits {
     known: Option<KnownVariability>,
     /// Each sample's group, within which its noise is judged.
     groups: Vec<usize>,
+    /// The samples of each subject.
+    subjects: Vec<Vec<usize>>,
     /// The design of all samples with its largest factor as blocks, which costs O(samples) to fit.
     blocked: Design,
     /// Its fit, in which a few samples find the others.
@@ -70,7 +72,8 @@ impl Fits {
             None => terms.groups(),
         };
         let (prepared, whole, of_all) = (&*prepared, Mutex::default(), Mutex::default());
-        let mut fits = Self { settings, known: None, groups, blocked, whole, of_all };
+        let subjects = terms.units().members;
+        let mut fits = Self { settings, known: None, groups, subjects, blocked, whole, of_all };
         let first =
             first.filter(|own| own.samples.len() == fits.groups.len()).map(|own| own.design);
         // Both the first steps of a fit and its priors leave a core free for looking up the genes.
@@ -108,7 +111,7 @@ impl Fits {
 
     /// Tests the contrast on the samples that carry it.
     pub fn test(&self, prepared: &Prepared, asked: &Asked, progress: &Progress) -> Result<Tested> {
-        let Answerable { samples, design, subjects, .. } = &asked.answerable;
+        let Answerable { samples, terms, design, subjects, .. } = &asked.answerable;
         if samples.len() == self.groups.len() {
             let fit = self.of_all(prepared, design, progress)?;
             let outcome = test(&fit, prepared.observations(), asked, progress)?;
@@ -130,6 +133,7 @@ impl Fits {
         let whole = has_others.then(|| self.whole(prepared, progress)).transpose()?;
         let settings = nb::Settings {
             groups: &group(pick(&self.groups, samples)).1,
+            subjects: &terms.units().members,
             whole: whole.as_deref().map(|fit| nb::Whole { fit, samples, genes: &genes }),
             ..self.settings
         };
@@ -180,7 +184,8 @@ impl Fits {
     ) -> Result<nb::Fit> {
         let base_means =
             prepared.stand_in.as_ref().map_or(&prepared.base_means[..], |own| &own.base_means);
-        let settings = nb::Settings { groups: &self.groups, hidden_variation, ..self.settings };
+        let Self { groups, subjects, .. } = self;
+        let settings = nb::Settings { groups, subjects, hidden_variation, ..self.settings };
         nb::Fit::new(prepared.observations(), base_means, design, settings, progress)
     }
 

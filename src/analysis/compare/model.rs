@@ -297,7 +297,12 @@ fn smallest_level(study: &Study, options: &Options) -> Result<Option<f64>> {
 }
 
 fn check_replicates(terms: &Terms, design: &Design, options: &Options) -> Result<()> {
-    if design.residual_df() == 0 && options.dispersion.is_none() {
+    if design.residual_df() == 0 && options.usage {
+        too_few!(
+            "a test of usage needs replicates, and the design {} leaves none",
+            terms.formula()
+        );
+    } else if design.residual_df() == 0 && options.dispersion.is_none() {
         too_few!(
             [METHOD, DISPERSION],
             "there are no replicates: the design {} has as many coefficients as there are samples. \

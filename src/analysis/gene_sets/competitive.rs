@@ -242,7 +242,8 @@ impl Version {
             let statistic = if directions == 1 { ratio.sqrt().copysign(first) } else { ratio };
             Verdict { statistic, p_value, correlation }
         };
-        f_tails(&ratios, directions, &dfs).into_iter().enumerate().map(verdict).collect()
+        let numerators = vec![directions as f64; dfs.len()];
+        f_tails(&ratios, &numerators, &dfs).into_iter().enumerate().map(verdict).collect()
     }
 }
 

@@ -35,7 +35,7 @@ pub struct Carriers {
 
 /// The residuals of the units that carry a contrast, and the rest.
 pub struct Stratum {
-    /// ω.
+    /// ω. It is over one where the own residuals hide a part of the subjects' responses.
     weight: f64,
     pub own: Squares,
     rest: Squares,
@@ -48,20 +48,20 @@ impl Carriers {
     /// Nothing where the groups are balanced, and all residuals bear on the contrast alike.
     pub fn new(fit: &Fit, sweep: Sweep, null: &Null, test: Test) -> Result<Self> {
         let (model, layout) = (&fit.within, &fit.within.layout);
-        let over_places = |own: &Vec<f64>| pick(&fit.tested().layout.by_sample(own), &layout.order);
-        let vectors: Vec<_> = null.vectors.iter().map(over_places).collect();
+        let vectors = null.vectors_within(fit);
         let is_heavy = pick(&heavy_samples(layout, &vectors, test.groups), &layout.order);
 
         let mut directions = Direction::all(layout, &vectors, test.subjects);
         let total = |of: fn(&Direction) -> f64, all: &[Direction]| all.iter().map(of).sum::<f64>();
         let [share, df] = [total(|own| own.share, &directions), total(|own| own.df, &directions)];
         let has_repeats = df >= LEAST_DF && layout.residual_df() as f64 - df >= LEAST_DF;
-        let mut weight = 1.0;
-        if !has_repeats {
+        let weight = if has_repeats {
+            excess(Direction::hidden_by_leverage(&directions), df, layout.residual_df() as f64)
+        } else {
             directions.retain(|own| own.places.iter().all(|&place| is_heavy[place]));
             let carried = total(|own| own.share, &directions) / share;
-            weight = excess(carried, total(|own| own.df, &directions), df);
-        }
+            excess(carried, total(|own| own.df, &directions), df)
+        };
         // Between random subjects, hardly any of a contrast may lie within them.
         directions.retain(|_| weight * share >= LEAST_WEIGHT);
 
@@ -120,17 +120,19 @@ impl Stratum {
 
     /// The contrast's variance. A few units can be alike by luck, so it is never under the pooled one.
     pub fn combine(&self, pooled: Variance, own: Variance) -> Variance {
-        let mut blend = pooled.blend(own, self.weight, Errors::Shared);
+        let mut blend = pooled.blend(own, self.weight.min(1.0), Errors::Shared);
         // Fewer residuals do not know it better.
         blend.bulk.df = blend.bulk.df.min(pooled.bulk.df);
-        blend.raised_toward(pooled.point(), 1.0)
+        let (pooled, own) = (pooled.point(), own.point());
+        let beyond = if self.weight > 1.0 { pooled + self.weight * (own - pooled) } else { 0.0 };
+        blend.raised_toward(pooled.max(beyond), 1.0)
     }
 }
 
 /// ω, for units that carry the share `carried` of a contrast and have `own_df` of the residuals' `df`.
 fn excess(carried: f64, own_df: f64, df: f64) -> f64 {
     match own_df >= LEAST_DF && df - own_df >= LEAST_DF {
-        true => ((carried * df - own_df) / (df - own_df)).min(1.0),
+        true => (carried * df - own_df) / (df - own_df),
         false => 0.0,
     }
 }

@@ -11,7 +11,7 @@ use super::residuals::Residuals;
 use super::sweep::Kernel;
 use crate::base::pick;
 use crate::math::basis::dot;
-use crate::math::dense::principal_axes;
+use crate::math::dense::{from_rows, gram, principal_axes, times};
 use crate::math::lanes::*;
 use crate::math::random_stream;
 
@@ -30,6 +30,8 @@ pub struct Direction {
     pub share: f64,
     /// What the design leaves of its one degree of freedom.
     pub df: f64,
+    /// Its coordinates on the design's columns.
+    loadings: Vec<f64>,
 }
 
 impl Direction {
@@ -43,9 +45,11 @@ impl Direction {
                 *sums.entry(block_of(place)).or_default() += value;
             }
             let blocks = sums.iter().map(|(&own, sum)| sum * sum / layout.blocks[own].len() as f64);
-            let columns = layout.columns.iter().map(|own| dot(&pick(own, places), &values).powi(2));
-            let df = 1.0 - blocks.chain(columns).sum::<f64>();
-            Self { places: places.to_vec(), values, share: squares / vectors.len() as f64, df }
+            let loadings =
+                Vec::from_iter(layout.columns.iter().map(|own| dot(&pick(own, places), &values)));
+            let df = 1.0 - blocks.sum::<f64>() - dot(&loadings, &loadings);
+            let share = squares / vectors.len() as f64;
+            Self { places: places.to_vec(), values, share, df, loadings }
         };
         let of_sample = |place: usize| {
             direction(&[place], vec![1.0], vectors.iter().map(|own| own[place].powi(2)).sum())
@@ -70,6 +74,24 @@ impl Direction {
         };
         all.retain(|own| own.df > NEGLIGIBLE.sqrt());
         all
+    }
+
+    /// How many times more the subjects' own responses add to the contrast's variance than to the
+    /// estimate of it from `all` their directions.
+    ///
+    /// A subject with more wells has more of its response in its direction, and also draws the fit to
+    /// itself, which hides that. Where all have the same information, the ratio is one.
+    pub fn hidden_by_leverage(all: &[Self]) -> f64 {
+        let loadings = from_rows(&Vec::from_iter(all.iter().map(|own| &own.loadings[..])));
+        let fitted =
+            times(&loadings, &gram(&loadings, &Vec::from_iter(all.iter().map(|own| own.share))));
+        let seen = |(index, own): (usize, &Self)| {
+            let left =
+                own.share * (2.0 * own.df - 1.0) + fitted.row(index).dot(&loadings.row(index));
+            own.share * left / own.df
+        };
+        let due: f64 = all.iter().map(|own| own.share.powi(2)).sum();
+        (due / all.iter().enumerate().map(seen).sum::<f64>()).max(1.0)
     }
 }
 
@@ -98,7 +120,7 @@ pub struct OwnResiduals<'a> {
 }
 
 impl<'a> OwnResiduals<'a> {
-    /// Weights of λ over the degrees of freedom make the sum unbiased however the units' variances differ.
+    /// Weights of λ over the degrees of freedom make the sum unbiased however groups differ in variance.
     pub fn new(
         layout: &'a Layout,
         directions: &'a [Direction],
@@ -197,14 +219,30 @@ impl Kernel<1> for OwnResiduals<'_> {
 mod tests {
     use super::*;
 
+    /// Subjects with so many wells in each of two conditions.
+    fn with_wells(wells: &[usize]) -> (Layout, Vec<Direction>) {
+        let layout = Layout::of_blocks(&Vec::from_iter(wells.iter().map(|own| 2 * own)));
+        let length = (layout.places() as f64).sqrt();
+        let column =
+            Vec::from_iter((0..layout.places()).map(|place| [-1.0, 1.0][place % 2] / length));
+        let layout = Layout { columns: vec![column], ..layout };
+        let subjects = Vec::from_iter(layout.blocks.iter().map(|own| own.clone().collect()));
+        let directions = Direction::all(&layout, &layout.columns, &subjects);
+        (layout, directions)
+    }
+
     #[test]
     fn wells_add_no_degrees_of_freedom_to_their_subjects() {
-        // Three subjects, each with two wells in each of two conditions.
-        let column: Vec<_> = (0..12).map(|place| [-1.0, 1.0][place % 2] / 12f64.sqrt()).collect();
-        let layout = Layout { columns: vec![column.clone()], ..Layout::of_blocks(&[4, 4, 4]) };
-        let subjects = Vec::from_iter(layout.blocks.iter().map(|own| own.clone().collect()));
-        let directions = Direction::all(&layout, &[column], &subjects);
+        let (layout, directions) = with_wells(&[2, 2, 2]);
         assert_eq!((directions.len(), layout.residual_df()), (3, 8));
         assert!((OwnResiduals::new(&layout, &directions, None, false).df - 2.0).abs() < 1e-9);
+    }
+
+    #[test]
+    fn a_subject_with_most_wells_hides_its_own_response() {
+        let hidden = |wells: &[usize]| Direction::hidden_by_leverage(&with_wells(wells).1);
+        assert!((hidden(&[3, 3, 3]) - 1.0).abs() < 1e-9);
+        // Weights of 1/4 and 3/4 leave 5/8 of a response's variance, and the one difference shows 3/8.
+        assert!((hidden(&[1, 3]) - 5.0 / 3.0).abs() < 1e-9);
     }
 }

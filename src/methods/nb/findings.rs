@@ -63,7 +63,11 @@ impl Evidence<'_> {
     fn beyond_threshold(&self, version: &Version, changes: &[f64]) -> Option<(Vec<f64>, Vec<f64>)> {
         // For each end, the root and its two-sided tail.
         let [upper, lower] = self.ends.as_ref()?.each_ref().map(|roots| {
-            let tails = p_values(&mean_squares(roots, &version.shifts), 1, &version.variances);
+            let tails = p_values(
+                &mean_squares(roots, &version.shifts),
+                &self.numerators,
+                &version.variances,
+            );
             (version.shifts.as_ref().map_or(roots.clone(), |shifts| roots - shifts), tails)
         });
         let gene = |(gene, &change): (usize, &f64)| {

@@ -13,7 +13,7 @@ use super::others::Others;
 use super::pilot::Pilot;
 use super::prior::{self, Covariates, Moderated, Squares};
 use super::ratios::FullModel;
-use super::sample_weights::NoisyLibrary;
+use super::sample_weights::{NoisyLibrary, peers};
 use super::subjects::Subjects;
 use super::sweep::{Gene, Sweep};
 use super::variance::log_variances;
@@ -97,6 +97,8 @@ impl Fit {
         }
         let others = settings.whole.map(|whole| Others::new(whole, sweep, &genes)).transpose()?;
         let others = others.flatten().map(Arc::new);
+        let groups = &peers(settings.groups, settings.subjects, &design.columns);
+        let settings = Settings { groups, ..settings };
         let pilot = Pilot::run(sweep, &genes, settings)?;
         let weighted = &Layout { weights: pilot.sample_variances.weights(), ..layout.clone() };
         if !settings.hidden_variation || weighted.weights == layout.weights {

@@ -90,10 +90,14 @@ impl Layout {
 
     /// How far each place decides its own fitted value, if all weigh the same.
     pub fn leverages(&self) -> Vec<f64> {
-        let own =
-            |place: usize| self.columns.iter().map(|column| column[place].powi(2)).sum::<f64>();
-        let block = |block: &Range<usize>| block.clone().zip(repeat(1.0 / block.len() as f64));
-        self.blocks.iter().flat_map(block).map(|(place, share)| share + own(place)).collect()
+        (0..self.places()).map(|place| self.hat(place, place)).collect()
+    }
+
+    /// How far one place decides the fitted value of another.
+    pub fn hat(&self, place: usize, other: usize) -> f64 {
+        let block = &self.blocks[self.blocks.partition_point(|block| block.end <= place)];
+        let of_columns = self.columns.iter().map(|column| column[place] * column[other]);
+        f64::from(block.contains(&other)) / block.len() as f64 + of_columns.sum::<f64>()
     }
 
     /// The sum of the columns with these weights.

@@ -33,6 +33,7 @@ mod ratios;
 mod residuals;
 mod sample_weights;
 mod shrink;
+mod sphericity;
 mod subjects;
 mod sweep;
 mod tail;
@@ -65,6 +66,8 @@ pub struct Settings<'a> {
     pub sizes_are_given: bool,
     /// Each sample's group, within which its noise is judged.
     pub groups: &'a [usize],
+    /// The samples of each subject.
+    pub subjects: &'a [Vec<usize>],
     /// The whole study, if these are only some of its samples.
     pub whole: Option<Whole<'a>>,
     /// The values that shape the result.

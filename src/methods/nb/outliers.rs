@@ -106,7 +106,7 @@ pub fn find(
             ((deviance(index) - refit.deviance).max(0.0) / count as f64 / variance, df)
         };
         let (statistics, df): (Vec<_>, Vec<_>) = refits.iter().enumerate().map(test).unzip();
-        f_tails(&statistics, count, &df)
+        f_tails(&statistics, &vec![count as f64; df.len()], &df)
     };
     let of_count = tails(&|index| fits[suspects[index].place].deviance, 1);
     let of_pattern = tails(&|index| flat[index].deviance, layout.columns.len().max(1));

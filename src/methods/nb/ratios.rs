@@ -3,12 +3,14 @@
 use nalgebra::DMatrix;
 
 use super::PRIOR_COUNT;
+use super::fit::Fit;
 use super::genewise::GeneFit;
 use super::glm::{CLOSE, Glm};
 use super::layout::Layout;
 use super::residuals::Residuals;
 use super::sweep::{Gene, Kernel, Sweep};
 use crate::Result;
+use crate::base::pick;
 use crate::math::dense::times;
 use crate::math::lanes::*;
 
@@ -73,6 +75,12 @@ impl Null {
             layout,
             excess: if is_assumed { 0.0 } else { EXCESS_OF_FEW_READS * unevenness },
         }
+    }
+
+    /// The tested vectors over the places of the fit with a free level for each block.
+    pub fn vectors_within(&self, fit: &Fit) -> Vec<Vec<f64>> {
+        let (tested, within) = (&fit.tested().layout, &fit.within.layout);
+        self.vectors.iter().map(|own| pick(&tested.by_sample(own), &within.order)).collect()
     }
 
     /// Tests that the coefficient along the first direction is `value`, and those along the others zero.

@@ -7,6 +7,8 @@
 use nalgebra::DMatrix;
 
 use super::layout::Layout;
+use crate::base::{group, pick};
+use crate::math::basis::Basis;
 use crate::math::dense::{Solver, cross, gram};
 use crate::math::order::median;
 
@@ -43,6 +45,25 @@ pub struct NoisyLibrary {
     pub follows_effects: bool,
     /// Whether it shares its residual with one other sample, which may be the cause.
     pub is_paired: bool,
+}
+
+/// Splits the `groups` by how far each sample decides its own subject's fit of the `columns`.
+///
+/// A donor's only well shows all of that donor's own response, and one of many wells little of it, as
+/// the last visit shows more of a slope than a middle one. That is no noise of the library.
+pub fn peers(groups: &[usize], subjects: &[Vec<usize>], columns: &[Vec<f64>]) -> Vec<usize> {
+    let mut leverages = vec![1.0; groups.len()];
+    for samples in subjects.iter().filter(|own| own.len() > 1) {
+        let mut own = Basis::default();
+        own.extend(vec![1.0; samples.len()], 1.0);
+        for column in columns {
+            own.extend(pick(column, samples), 1.0);
+        }
+        for (place, &sample) in samples.iter().enumerate() {
+            leverages[sample] = own.vectors.iter().map(|axis| axis[place].powi(2)).sum();
+        }
+    }
+    group(groups.iter().zip(leverages).map(|(group, own)| (group, (own * 1e6).round() as u32))).1
 }
 
 /// For each place of the layout, its variance over the median one of the study or of its group.
@@ -158,6 +179,14 @@ mod tests {
             settings,
         )
         .weights()
+    }
+
+    #[test]
+    fn a_lone_well_is_no_peer_of_repeated_ones() {
+        let (groups, subjects) =
+            ([0, 1, 0, 1, 0, 0, 1, 1], [vec![0, 1], vec![2, 3], vec![4, 5, 6, 7]]);
+        let column = groups.map(|group| group as f64 - 0.5).into();
+        assert_eq!(peers(&groups, &subjects, &[column]), [0, 1, 0, 1, 2, 2, 3, 3]);
     }
 
     #[test]

@@ -10,7 +10,7 @@ use super::ratios::{Null, Ratios};
 use super::subjects::Subjects;
 use super::sweep::Sweep;
 use super::versions::Prior;
-use super::{Outcome, Test};
+use super::{Outcome, Test, sphericity};
 use crate::Result;
 use crate::base::parallel::join;
 use crate::base::runtime::Progress;
@@ -29,6 +29,8 @@ pub(super) struct Evidence<'a> {
     /// The roots against the upper and the lower end of a least fold change.
     pub ends: Option<[DMatrix<f64>; 2]>,
     pub carriers: Carriers,
+    /// Each gene's degrees of freedom in the numerator of F.
+    pub numerators: Vec<f64>,
 }
 
 impl Fit {
@@ -105,6 +107,7 @@ impl<'a> Evidence<'a> {
         }
         let carriers =
             if is_assumed { Carriers::default() } else { Carriers::new(fit, sweep, &null, test)? };
-        Ok(Self { fit, test, null, ratios, ends, carriers })
+        let numerators = sphericity::numerators(fit, sweep, &null, test)?;
+        Ok(Self { fit, test, null, ratios, ends, carriers, numerators })
     }
 }

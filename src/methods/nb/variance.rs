@@ -104,25 +104,28 @@ pub fn log_variances(variances: &[Variance]) -> Vec<f64> {
     logs
 }
 
-/// P(F > mean square / variance) on `count` degrees of freedom, under each part of each variance.
-pub fn tails(mean_squares: &[f64], count: usize, variances: &[Variance]) -> Vec<[f64; 2]> {
+/// P(F > mean square / variance) on the `numerators`' degrees of freedom, under each part of each variance.
+pub fn tails(mean_squares: &[f64], numerators: &[f64], variances: &[Variance]) -> Vec<[f64; 2]> {
     const PART: usize = 1024;
     let mut tails = vec![[0.0; 2]; variances.len()];
     let parts = tails.chunks_mut(PART).zip(mean_squares.chunks(PART)).zip(variances.chunks(PART));
-    parallel::map(parts, |((tails, squares), variances)| {
-        for (index, part) in
-            [|own: &Variance| own.bulk, |own: &Variance| own.tail].iter().enumerate()
-        {
-            let gene =
-                |(square, own): (&f64, &Variance)| (square / part(own).variance, part(own).df);
-            let (statistics, df): (Vec<_>, Vec<_>) =
-                squares.iter().zip(variances).map(gene).unzip();
-            tails
-                .iter_mut()
-                .zip(f_tails(&statistics, count, &df))
-                .for_each(|(own, tail)| own[index] = tail);
-        }
-    });
+    parallel::map(
+        parts.zip(numerators.chunks(PART)),
+        |(((tails, squares), variances), numerators)| {
+            for (index, part) in
+                [|own: &Variance| own.bulk, |own: &Variance| own.tail].iter().enumerate()
+            {
+                let gene =
+                    |(square, own): (&f64, &Variance)| (square / part(own).variance, part(own).df);
+                let (statistics, df): (Vec<_>, Vec<_>) =
+                    squares.iter().zip(variances).map(gene).unzip();
+                tails
+                    .iter_mut()
+                    .zip(f_tails(&statistics, numerators, &df))
+                    .for_each(|(own, tail)| own[index] = tail);
+            }
+        },
+    );
     tails
 }
 
@@ -133,8 +136,8 @@ pub fn mix(tails: &[[f64; 2]], variances: &[Variance]) -> Vec<f64> {
 }
 
 /// The p-value of each mean square.
-pub fn p_values(mean_squares: &[f64], count: usize, variances: &[Variance]) -> Vec<f64> {
-    mix(&tails(mean_squares, count, variances), variances)
+pub fn p_values(mean_squares: &[f64], numerators: &[f64], variances: &[Variance]) -> Vec<f64> {
+    mix(&tails(mean_squares, numerators, variances), variances)
 }
 
 /// The size of root at which each gene's [`p_values`] would give 0.05.
@@ -157,7 +160,9 @@ pub fn critical_roots(variances: &[Variance]) -> Vec<f64> {
     let mut last = vec![(0.0_f64, 0.0); rough.len()];
     for _ in 0..3 {
         let squares: Vec<_> = rough.iter().map(|&gene| roots[gene].powi(2)).collect();
-        for (index, p_value) in p_values(&squares, 1, &own).into_iter().enumerate() {
+        for (index, p_value) in
+            p_values(&squares, &vec![1.0; own.len()], &own).into_iter().enumerate()
+        {
             // The secant method, from d ln p / d ln t ≈ -(t² + 1) / (1 + t² / df).
             let (excess, (step, before)) = ((p_value / 0.05).ln(), last[index]);
             let t_squared = squares[index] / own[index].point();
@@ -188,7 +193,7 @@ mod tests {
     #[test]
     fn tails_are_mixed_rather_than_their_degrees_of_freedom() {
         // Half of each of SciPy's 2 * t.sf(6, 22) and 2 * t.sf(6, 2).
-        let p_value = p_values(&[36.0], 1, &[mixture(0.5, 2.0, 1.0)])[0];
+        let p_value = p_values(&[36.0], &[1.0], &[mixture(0.5, 2.0, 1.0)])[0];
         assert!((p_value / 0.013_338_17 - 1.0).abs() < 1e-4, "{p_value}");
     }
 
@@ -198,7 +203,7 @@ mod tests {
         #[test]
         fn the_critical_root_has_a_p_value_of_5_percent(share in 0.0..1.0f64, df in 2.0..30.0f64, wider in 1.0..5.0f64) {
             let variances = [mixture(share, df, wider)];
-            let p_value = p_values(&[critical_roots(&variances)[0].powi(2)], 1, &variances)[0];
+            let p_value = p_values(&[critical_roots(&variances)[0].powi(2)], &[1.0], &variances)[0];
             prop_assert!((p_value - 0.05).abs() < 0.002, "{p_value}");
         }
     }

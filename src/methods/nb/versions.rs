@@ -133,7 +133,7 @@ impl<'a> Evidence<'a> {
             *variance = variance.at_least(fit.poisson_share);
         }
         let squares = mean_squares(&self.ratios.roots, &shifts);
-        let tails = tails(&squares, self.null.directions.len(), &variances);
+        let tails = tails(&squares, &self.numerators, &variances);
         let calls = self.fit.tuning.choice.called(&mix(&tails, &variances));
         let factor = tail::odds_factor(&variances, calls.len(), self.fit.tuning.prior);
         for Variance { tail_share, .. } in &mut variances {
@@ -195,7 +195,7 @@ impl<'a> Evidence<'a> {
                 Vec::from_iter(plain.variances.iter().zip(&choice.adjusted.variances).map(blend));
             let shifts = Some(choice.shifts() * share);
             let squares = mean_squares(&self.ratios.roots, &shifts);
-            let p_values = p_values(&squares, self.null.directions.len(), &variances);
+            let p_values = p_values(&squares, &self.numerators, &variances);
             let calls = rule.called(&p_values);
             match rule.keeps_enough(classical_calls, calls.len()) {
                 true => choice.partial = Some(Version { variances, shifts, p_values, calls }),

@@ -77,7 +77,9 @@ impl Contrast {
                  reverse, or give {CONDITION} {name} with {REFERENCE}"
             );
         }
-        let assumed = |&variable: &usize| terms.setting_name((variable, Setting::Level(0)));
+        let assumed = |&variable: &usize| {
+            terms.setting_name((variable, Setting::Level(terms.variables[variable].base())))
+        };
         let assumed_bases = unreferenced.iter().map(assumed).collect();
         Ok(Self { assumed_bases, ..Self::new(terms, rows)? })
     }

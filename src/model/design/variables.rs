@@ -6,7 +6,7 @@ use crate::Result;
 use crate::base::error::{quoted, refuse};
 use crate::base::group;
 use crate::base::notes::Notes;
-use crate::study::{Factor, Sheet};
+use crate::study::{Arrangement, Factor, Sheet};
 
 /// A sheet column's values.
 #[derive(Clone, Debug)]
@@ -33,13 +33,20 @@ pub(super) struct Variable {
     pub values: Values,
     /// The level that others are measured from when a whole term is tested, if the user named one.
     pub reference: Option<usize>,
+    first: usize,
 }
 
 impl Variable {
     /// The reference, or else the first level.
     pub fn base(&self) -> usize {
-        self.reference.unwrap_or(0)
+        self.reference.unwrap_or(self.first)
     }
+}
+
+/// The lowest of levels that differ only in their numbers, or else the first in the alphabet.
+fn first_level(Factor { levels, .. }: &Factor) -> usize {
+    let order = Arrangement::new("", levels, &[], None);
+    levels.iter().position(|level| order.is_series && *level == order.levels[0]).unwrap_or(0)
 }
 
 /// The combinations of several factors' levels, as one factor.
@@ -57,6 +64,7 @@ pub(super) fn crossed(parts: &[Variable]) -> Variable {
         label,
         values: Values::Categories(Factor { levels, codes }),
         reference: None,
+        first: 0,
     }
 }
 
@@ -69,8 +77,9 @@ pub(super) fn read(
 ) -> Result<Vec<Variable>> {
     let function = if let Kind::Function(function) = kind { Some(function) } else { None };
     let label = function.map_or(column.to_owned(), |function| function.label(column));
-    let variable = |name, values| Variable {
+    let variable = |name, values: Values| Variable {
         name,
+        first: values.factor().map_or(0, first_level),
         column: column.to_owned(),
         label: label.clone(),
         values,

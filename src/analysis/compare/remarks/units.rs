@@ -25,7 +25,7 @@ pub(in crate::analysis::compare) fn account(
     }
     if !asked.contrast.assumed_bases.is_empty() {
         notes.state(format!(
-            "No reference was named, so the signs of fold changes are measured from {}. P-values do not depend on that.",
+            "No reference was named, so fold changes are measured from {}. Choose another level with --condition and --reference.",
             quoted(&asked.contrast.assumed_bases)
         ));
     }

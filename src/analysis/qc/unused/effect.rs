@@ -57,7 +57,7 @@ impl Effect {
         let used = self.added.vectors.len() as f64;
         let left = self.df as f64 - used;
         let statistic = share / (1.0 - share).max(1e-12) * left / used;
-        f_tails(&[statistic], (used * genes) as usize, &[left * genes])[0] * self.rivals as f64
+        f_tails(&[statistic], &[(used * genes).floor()], &[left * genes])[0] * self.rivals as f64
     }
 }
 

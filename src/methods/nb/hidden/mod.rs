@@ -277,13 +277,13 @@ impl Hidden {
         {
             add_scaled(column, common - dot(&means, &fit.slopes), &units);
         }
-        // A joint test takes the widest of its directions.
-        let widest = fits
-            .iter()
-            .map(|fit| combination(&covariates, (&fit.log_scale * 2.0).as_slice()))
-            .reduce(|first, second| first.iter().zip(second).map(|(a, b)| a.max(b)).collect());
-        let mut scales = widest.expect("a test has a direction");
-        exp_in_place(&mut scales);
+        // A joint test takes the mean of its directions. Its degrees of freedom allow for how they differ.
+        let mut scales = vec![0.0; units.len()];
+        for fit in &fits {
+            let mut own = combination(&covariates, (&fit.log_scale * 2.0).as_slice());
+            exp_in_place(&mut own);
+            add_scaled(&mut scales, 1.0 / fits.len() as f64, &own);
+        }
         // The tested direction is no easier to predict than a residual one, however quiet the bulk looks.
         for (variance, scale) in variances.iter_mut().zip(scales) {
             *variance = variance.scaled(scale.max(self.unpredictable) * self.margin.powi(2));
