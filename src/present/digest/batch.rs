@@ -137,9 +137,12 @@ impl Batch {
         };
         let titles = has_titles.then_some("comparison").into_iter();
         let others = titles.chain(["up", "down", "tested", "samples"]).map(String::from);
+        let mut listed = self.listed();
+        let calls = |index: usize| self.results[index].1.summary.genes.significant;
+        listed.retain(|&index| self.results.len() <= MOST_LISTED || calls(index) > 0);
         Listing {
             headings: self.keys.iter().cloned().chain(others).collect(),
-            rows: self.listed().into_iter().map(row).collect(),
+            rows: listed.into_iter().map(row).collect(),
             names: self.keys.len() + usize::from(has_titles),
         }
     }
@@ -147,11 +150,12 @@ impl Batch {
     /// What it prints as.
     pub fn digest(&self) -> Digest {
         let mut answer = self.answer() + " Up means higher in the level named first.";
-        if self.results.len() > MOST_LISTED {
-            answer += &format!(" These {FEW} call most:");
+        let listing = self.listing();
+        if self.results.len() > MOST_LISTED && !listing.rows.is_empty() {
+            answer += " These call most:";
         }
         let (warnings, notes) = (self.warnings(), self.remarks(false));
-        Digest { title: self.title(), answer, listing: self.listing(), warnings, notes }
+        Digest { title: self.title(), answer, listing, warnings, notes }
     }
 }
 

@@ -67,7 +67,7 @@ impl fmt::Display for Listing {
     /// Each row starts a new line.
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         let clean = |cell: &String| shorten(&cell.replace(char::is_control, " "), WIDEST_CELL);
-        let rows = std::iter::once(&self.headings).chain(&self.rows);
+        let rows = self.rows.first().map(|_| &self.headings).into_iter().chain(&self.rows);
         let rows = Vec::from_iter(rows.map(|row| Vec::from_iter(row.iter().map(clean))));
         for row in &rows {
             writeln!(out)?;

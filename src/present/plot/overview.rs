@@ -77,7 +77,10 @@ impl<'a> Overview<'a> {
         }
         let total = among.len();
         among.sort_by_key(|&index| Reverse(self.panel.results[index].summary.genes.significant));
-        among.truncate(most);
+        // Where some are left out anyway, those without a call would be an arbitrary choice.
+        let calling =
+            among.partition_point(|&index| self.panel.results[index].summary.genes.significant > 0);
+        among.truncate(if total > most { most.min(calling.max(2)) } else { most });
         if total <= most.saturating_mul(2).max(20) {
             among.sort_unstable();
         }
