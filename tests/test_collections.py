@@ -339,3 +339,61 @@ def test_a_list_needs_a_background_that_holds_it():
         rd.enrich(IDS[:5], {"a": IDS})
     with pytest.raises(rd.InputError, match="lacks 5 of the 5 listed genes"):
         rd.enrich(IDS[:5], {"a": IDS}, background=IDS[5:])
+
+
+LISTED = {"first": IDS[:12], "second": IDS[5:40], **{f"set {n}": IDS[n:][:8] for n in range(5)}}
+
+
+@pytest.mark.parametrize("ending", ["tsv", "csv", "xlsx"])
+@pytest.mark.parametrize("layout", ["columns", "two columns", "marks"])
+def test_a_table_may_have_a_column_for_each_set(tmp_path, layout, ending):
+    sets = dict(list(LISTED.items())[: 2 if layout == "two columns" else None])
+    table = pl.DataFrame({name: own + [None] * (35 - len(own)) for name, own in sets.items()})
+    if layout == "marks":
+        marks = {name: [int(gene in own) for gene in IDS] for name, own in sets.items()}
+        table = pl.DataFrame({"gene": IDS, **marks})
+    path = tmp_path / f"sets.{ending}"
+    if ending == "xlsx":
+        table.write_excel(path)
+    else:
+        table.write_csv(path, separator="," if ending == "csv" else "\t")
+    assert sizes(members(IDS, path)) == {name: len(own) for name, own in sets.items()}
+
+
+def test_regulators_beside_their_targets_are_no_columns_of_sets():
+    table = pl.DataFrame({"source": [IDS[0], IDS[1]] * 10, "target": IDS[20:40]})
+    assert sizes(members(IDS, table)) == {IDS[0]: 10, IDS[1]: 10}
+
+
+def test_other_sets_stay_beside_go_terms():
+    table = pl.DataFrame(
+        [*PAIRS, *((gene, "mine") for gene in IDS[:7])], ["gene", "term"], orient="row"
+    )
+    found = sizes(members(IDS, table))
+    assert (found["mine"], found["DNA repair"]) == (7, 20)
+    named = table.select("gene", gs_name="term", gs_exact_source=pl.col("term").replace("mine", ""))
+    assert sizes(members(IDS, named))["mine"] == 7
+
+
+@pytest.mark.parametrize("heading", ["Interpro Description", "Reactome pathway"])
+def test_what_describes_a_gene_is_no_term(heading):
+    rows = [
+        (f"ath:{gene}", "KEGG", f"chr{gene[-1]}", name)
+        for name, own in LISTED.items()
+        for gene in own
+    ]
+    table = pl.DataFrame(rows, ["gene", "source", "Chromosome", heading], orient="row")
+    assert sizes(members(IDS, table)) == {name: len(own) for name, own in LISTED.items()}
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "".join(f"{gene}\t1.5\n" for gene in IDS[:11]),
+        "\n".join(",".join(IDS[:11][n:][:4]) for n in (0, 4, 8)),
+    ],
+    ids=["with fold changes", "several on a line"],
+)
+def test_a_list_without_headings_keeps_every_gene(tmp_path, text):
+    (path := tmp_path / "list.txt").write_text(text)
+    assert rd.enrich(path, {"first": IDS[:12]}, background=IDS).table["called"].item() == 11

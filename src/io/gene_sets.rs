@@ -83,7 +83,9 @@ fn fields(line: &str) -> Vec<&str> {
 /// Are these lines no GMT file, in which each has a name of its own and only genes from the third field on?
 fn is_table(lines: &[Vec<&str>]) -> bool {
     let is_no_gene = |field: &&str| {
-        Ontology::ids_in(field).next().is_some() || field.matches([',', ';']).count() > 1
+        Ontology::ids_in(field).next().is_some()
+            || field.contains("://")
+            || field.matches([',', ';']).count() > 1
     };
     let is_heading = |field: &&str| {
         headings::names_genes(field)
@@ -96,6 +98,7 @@ fn is_table(lines: &[Vec<&str>]) -> bool {
     let names_repeat =
         4 * HashSet::<_>::from_iter(rows.iter().map(|row| row[0])).len() < 3 * rows.len();
     lines.iter().all(|line| line.len() <= 2)
+        || lines.iter().any(|line| line[0].is_empty())
         || lines.iter().any(|line| line.iter().skip(2).any(is_no_gene))
         || is_grid && (width <= NARROW || names_repeat || rows[0].iter().any(is_heading))
 }

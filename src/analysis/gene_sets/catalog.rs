@@ -70,9 +70,12 @@ impl<'a> Catalog<'a> {
             });
         }
         if selection.sets.is_empty() {
+            let read = self.matched.iter().flat_map(|matched| &matched.notes.facts);
+            let read =
+                String::from_iter(read.map(|note| format!(". {}", note.trim_end_matches('.'))));
             refuse!(
                 [MIN_SIZE, MAX_SIZE],
-                "no gene set has {min_size} to {max_size} tested genes; change {MIN_SIZE} or {MAX_SIZE}"
+                "no gene set has {min_size} to {max_size} tested genes; change {MIN_SIZE} or {MAX_SIZE}{read}"
             );
         }
         let mut names = HashSet::with_hasher(RandomState::default());

@@ -9,7 +9,7 @@ use crate::base::error::{quoted, refuse};
 use crate::base::notes::Notes;
 use crate::base::{group, pick};
 use crate::study::genes::{IdIndex, label, name_column, names};
-use crate::study::numbers::{convention, is_missing};
+use crate::study::numbers::{convention, is_missing, is_number};
 use crate::study::{Decimal, headings, unversioned};
 use crate::{Column, Comparison, Result, Table};
 
@@ -83,7 +83,22 @@ impl<'a> Genes<'a> {
         let row = |id: &str| {
             indexes.iter().flat_map(|index| index.rows(id, true)).find(|&row| is_background[row])
         };
-        let ids = id_columns(list, None)?[0].1.iter().filter(|id| !id.is_empty());
+        // A file without headings has a gene in their place, and may have many genes on each line.
+        let (heading, own) = id_columns(list, None)?[0];
+        let mut ids = Vec::from_iter(own.iter());
+        if row(heading).is_some() {
+            ids.insert(0, heading);
+            for (first, cells) in
+                list.texts().filter(|&(first, _)| first != heading && !is_number(first))
+            {
+                let cells = cells.iter().chain([first]).filter(|id| !id.is_empty());
+                if 2 * cells.clone().filter(|id| row(id).is_some()).count() > cells.clone().count()
+                {
+                    ids.extend(cells);
+                }
+            }
+        }
+        let ids = ids.iter().copied().filter(|id| !id.is_empty());
         let absent = Vec::from_iter(ids.clone().filter(|id| row(id).is_none()));
         let (count, all) = (absent.len(), ids.clone().count());
         if 2 * count > all {

@@ -64,7 +64,7 @@ pub(super) enum Way<'c> {
     /// They are human genes, and the rows are their orthologues.
     Orthologues(&'c GeneRows),
     AnyCase,
-    /// They are transcripts or proteins, whose ids start with their genes'.
+    /// They are transcripts or proteins, whose ids start with their genes', or they follow a prefix, as KEGG's do.
     WithoutSuffix,
 }
 
@@ -123,7 +123,8 @@ impl<'c> Lookup<'c> {
             ),
             Way::AnyCase => rows.extend_from_slice(self.column.in_any_case(id)),
             Way::WithoutSuffix => {
-                let mut stems = successors(Some(id), |id| stem(id)).take(1 + MOST_SUFFIXES);
+                let mut stems =
+                    successors(id.rsplit(':').next(), |id| stem(id)).take(1 + MOST_SUFFIXES);
                 let gene = stems.find(|&stem| direct(stem).next().is_some());
                 rows.extend(gene.into_iter().flat_map(direct));
             }

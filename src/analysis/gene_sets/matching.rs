@@ -5,9 +5,9 @@ use std::ops::Range;
 
 use foldhash::fast::RandomState;
 
-use super::CollectionRecord;
 use super::lookup::{IdColumn, Lookup, Way};
 use super::term_table::Terms;
+use super::{CollectionRecord, set_columns};
 use crate::base::error::{quoted, refuse};
 use crate::base::notes::Notes;
 use crate::base::parallel;
@@ -45,7 +45,10 @@ pub(super) struct Matched {
 
 impl Matched {
     pub fn new<'c>(collection: &Collection, columns: &'c [IdColumn<'c>]) -> Result<Self> {
-        let mut matched = match collection {
+        let name = collection.name().to_owned();
+        let in_columns =
+            set_columns::find(collection, columns).map(|sets| Collection::Sets { name, sets });
+        let mut matched = match in_columns.as_ref().unwrap_or(collection) {
             Collection::BuiltIn(collection) => Self::of_built_in(*collection, columns)?,
             Collection::Sets { name, sets } => {
                 if ids(sets).next().is_none() {
@@ -75,6 +78,9 @@ impl Matched {
                 matched
             }
         };
+        if in_columns.is_some() {
+            matched.notes.state(format!("{} has a column for each set.", collection.name()));
+        }
         matched.record.name = collection.name().to_owned();
         matched.listed = vec![false; matched.ids.len()];
         let rows = matched.sets.iter().flat_map(|set| &set.genes);
@@ -133,9 +139,11 @@ impl Matched {
             }
             Way::Orthologues(genes) => (String::new(), Some(genes)),
             Way::AnyCase => (", if upper and lower case are ignored".into(), None),
-            Way::WithoutSuffix => {
-                (", once the endings that name transcripts or proteins are taken off".into(), None)
-            }
+            Way::WithoutSuffix => (
+                ", once prefixes and the endings that name transcripts or proteins are taken off"
+                    .into(),
+                None,
+            ),
         };
         let sets = parts.into_iter().flat_map(|part| part.sets).collect();
         Self { sets, how, found, absent, examples, ..Self::in_column(lookup.column, orthologues) }

@@ -17,6 +17,7 @@ mod options;
 mod ranking;
 mod scores;
 mod selection;
+mod set_columns;
 mod set_test;
 mod term_table;
 

@@ -16,10 +16,10 @@ use crate::study::numbers::is_missing;
 const MOST_COLUMNS: usize = 32;
 /// What may stand between the genes of one cell. Ids may hold these signs too, so each is only tried.
 const GENE_SEPARATORS: [&[char]; 4] = [&[], &[',', ';', ' '], &['|'], &['/']];
+/// Headings of finished sets, as msigdbr gives them. GO ids beside those are only the sources of some.
+const SET_HEADINGS: [&str; 2] = ["gsname", "geneset"];
 /// Headings of a column of terms, the most telling first, without their case, spaces and signs.
-const TERM_HEADINGS: [&str; 12] = [
-    "gsname",
-    "geneset",
+const TERM_HEADINGS: [&str; 10] = [
     "term",
     "termid",
     "termname",
@@ -85,6 +85,38 @@ impl<'t> Rows<'t> {
             .iter()
             .map(|row| cell(row, column))
             .any(|cell| !cell.is_empty() && !seen.insert(cell))
+    }
+
+    /// Has some gene several values in this column, as it has terms, but never names or chromosomes?
+    fn varies_for_a_gene(&self, column: usize, genes: usize) -> bool {
+        let mut first = HashMap::with_hasher(RandomState::default());
+        let mut pairs = self.all.iter().map(|row| (cell(row, genes), cell(row, column)));
+        pairs.any(|(gene, value)| !value.is_empty() && *first.entry(gene).or_insert(value) != value)
+    }
+
+    /// The columns that may hold the terms, the likeliest first.
+    fn term_columns(&self, header: &str, genes: usize) -> impl Iterator<Item = usize> {
+        let others = (0..self.width).filter(move |&column| column != genes);
+        let differs = move |&column: &usize| {
+            self.column(column).zip(self.column(column).skip(1)).any(|(one, next)| one != next)
+        };
+        let titled = TERM_HEADINGS.iter().flat_map(move |key| {
+            (0..self.width)
+                .filter(move |&at| at != genes && headings::key(cell(header, at)) == *key)
+        });
+        let speaks_of_terms = move |&column: &usize| {
+            let words = headings::words(cell(header, column));
+            words.iter().any(|word| ["pathway", "term"].contains(&word.trim_end_matches('s')))
+        };
+        let is_text =
+            move |&column: &usize| self.column(column).any(|cell| cell.parse::<f64>().is_err());
+        let repeating = others.clone().filter(is_text).filter(move |&column| self.repeats(column));
+        (titled.clone().chain(others.clone().filter(speaks_of_terms)))
+            .chain(repeating.clone().filter(move |&column| self.varies_for_a_gene(column, genes)))
+            .chain(repeating.clone())
+            .filter(differs)
+            .chain(titled.chain(repeating).chain(others))
+            .filter(move |&column| self.column(column).next().is_some())
     }
 
     fn has_go_ids(&self, column: usize) -> bool {
@@ -182,17 +214,14 @@ impl<'c> Terms<'c> {
             first => (commented.or(Some(first)), Rows::new(rows.all[1..].to_vec())),
         };
         let others = || (0..rows.width).filter(|&column| column != genes.column);
-        let go_columns = Vec::from_iter(others().filter(|&column| rows.has_go_ids(column)));
-        let titled = |key: &&str| {
-            others()
-                .find(|&column| header.is_some_and(|row| headings::key(cell(row, column)) == **key))
-        };
-        let is_text =
-            |&column: &usize| rows.column(column).any(|cell| cell.parse::<f64>().is_err());
-        let terms = (go_columns.first().copied())
-            .or_else(|| TERM_HEADINGS.iter().find_map(titled))
-            .or_else(|| others().filter(is_text).find(|&column| rows.repeats(column)))
-            .or_else(|| others().find(|&column| rows.column(column).next().is_some()));
+        let heading = |column: usize| cell(header.unwrap_or_default(), column);
+        let finished =
+            others().find(|&column| SET_HEADINGS.contains(&&*headings::key(heading(column))));
+        let is_go =
+            |&column: &usize| finished.is_none_or(|own| own == column) && rows.has_go_ids(column);
+        let go_columns = Vec::from_iter(others().filter(is_go));
+        let terms = (go_columns.first().copied().or(finished))
+            .or_else(|| rows.term_columns(header.unwrap_or_default(), genes.column).next());
         let Some(terms) = terms else {
             refuse!(
                 "{name} lists genes but no terms; give a column of terms beside them, or a GMT file"
@@ -208,12 +237,14 @@ impl<'c> Terms<'c> {
 
         let (mut places, mut sets) = (HashMap::<_, _, RandomState>::default(), Vec::new());
         for row in &rows.all {
-            let listed: Vec<String> = match go_columns[..] {
-                [] => items(cell(row, terms), separators).map(single_spaced).collect(),
-                _ => (cells(row).enumerate().filter(|&(column, _)| holds_go(column)))
-                    .flat_map(|(_, cell)| Ontology::ids_in(cell).map(Ontology::id))
-                    .collect(),
-            };
+            let go_cells = cells(row).enumerate().filter(|&(column, _)| holds_go(column));
+            let mut listed = Vec::from_iter(
+                go_cells.flat_map(|(_, cell)| Ontology::ids_in(cell).map(Ontology::id)),
+            );
+            // Other terms may stand among GO's.
+            if listed.is_empty() {
+                listed.extend(items(cell(row, terms), separators).map(single_spaced));
+            }
             let title = names.filter(|_| listed.len() == 1).map_or("", |column| cell(row, column));
             let members = Vec::from_iter(genes.genes(row));
             for term in listed {
@@ -224,11 +255,10 @@ impl<'c> Terms<'c> {
                 members.iter().for_each(|gene| sets[place].push(gene));
             }
         }
-        let title =
-            |column: usize| match header.map(|row| cell(row, column).trim_start_matches('#')) {
-                Some(title) if !title.is_empty() => format!("column '{title}'"),
-                _ => format!("column {}", column + 1),
-            };
+        let title = |column: usize| match heading(column).trim_start_matches('#') {
+            "" => format!("column {}", column + 1),
+            title => format!("column '{title}'"),
+        };
         let note = (rows.width > 2).then(|| {
             format!(
                 "In {name}, the genes are in {}, and the terms in {}.",
@@ -246,6 +276,8 @@ impl<'c> Terms<'c> {
         if !self.are_go {
             return;
         }
+        let is_other = |set: &mut NumberedSet| Ontology::ids_in(&set.name).next().is_none();
+        let others = Vec::from_iter(sets.extract_if(.., is_other));
         let (ontology, all) = (Ontology::get(), sets.len());
         let id = |set: &NumberedSet| Ontology::ids_in(&set.name).next().unwrap_or_default();
         let current = sets.iter().filter_map(|set| ontology.current(id(set))).count();
@@ -282,6 +314,6 @@ impl<'c> Terms<'c> {
             NumberedSet { name, description: set.name, genes: set.genes }
         };
         *sets = ontology.propagate(direct, self.lookup.column.ids.len());
-        sets.extend(unknown.into_iter().map(named));
+        sets.extend(unknown.into_iter().map(named).chain(others));
     }
 }
