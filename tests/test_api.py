@@ -48,7 +48,7 @@ def parameters(function):
 @pytest.mark.parametrize("command", COMMANDS)
 def test_every_flag_is_a_keyword(cli, command):
     wanted = flags(cli, command).keys() - OUTPUT_FLAGS - OTHER_FLAGS.get(command, set())
-    if command == "compare":
+    if command in ("compare", "usage"):
         wanted -= parameters(rd.Result.write_figures).keys()
     assert wanted
     assert wanted - parameters(getattr(rd, command)).keys() == set()

@@ -285,3 +285,37 @@ def test_levels_that_differ_only_in_signs_are_not_guessed(cases):
     files = [cases / "r_formulas" / name for name in ("sign_counts.tsv", "sign_sheet.csv")]
     with pytest.raises(rd.InputError, match="fits several levels"):
         rd.compare(*files, contrasts=cases / "r_formulas/sign.yaml")
+
+
+@pytest.mark.parametrize(
+    ("files", "read", "note"),
+    [
+        ("a.htseq.txt b.htseq.txt later/c.txt", "a b", "such as c.txt"),
+        ("a.txt b.txt c.cnt", "a b", "such as c.cnt"),
+        ("log.phase.txt stat.phase.txt", "log.phase stat.phase", "Joined 2"),
+        ("a.txt b.txt 1/2/3/4/5/6/c.txt", "a b", "6 levels down"),
+        ("ctl_in.txt ctl_out.txt", "ctl_in ctl_out", "Joined 2"),
+        ("a.txt a.sorted.txt", "a.sorted.txt a.txt", "Joined 2"),
+    ],
+)
+def test_each_file_of_a_folder_is_a_sample_or_is_mentioned(tmp_path, files, read, note):
+    for name in files.split():
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text("g1\t5\ng2\t7\n")
+    found = rd.read_counts(tmp_path)
+    assert samples(found) == read.split()
+    assert noted(found, note)
+
+
+def test_counts_of_exons_are_not_joined_with_those_of_whole_genes(cases):
+    runs = cases / "starsolo_two_features" / "runs"
+    with pytest.raises(rd.InputError, match=r"Gene/.*GeneFull.*one kind"):
+        rd.read_counts([runs / "a/Solo.out/Gene", runs / "b/Solo.out/GeneFull"])
+
+
+def test_a_raw_matrix_beside_the_filtered_one_is_no_second_sample(cases, tmp_path):
+    for name in "ab":
+        for file in (cases / f"starsolo_two_features/runs/{name}/Solo.out/Gene/filtered").iterdir():
+            for kind in ("raw", "filtered"):
+                shutil.copy(file, tmp_path / f"{name}_{kind}_{file.name}")
+    assert samples(rd.read_counts(tmp_path)) == ["a", "b"]

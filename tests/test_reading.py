@@ -107,6 +107,7 @@ FAULTS = {
     "unsure mark": (CLEAN.replace("2.5", "2,500"), "'2,500'.*decimal='comma'"),
     "no header": (CLEAN[14:], "sample_names="),
     "first count missing": ("g1\tNA\ng2\t5\ng3\t7\n", "line 1, column 2.*'NA' is not a count"),
+    "first symbol lacks its count": ("A1BG\tNA\nA2M\t5\nNAT1\t7\n", "line 1, column 2"),
     "first count spoilt": ("g1\tabout 5\ng2\t5\ng3\t7\n", "line 1, column 2.*'about 5' is"),
     "star's first count": ("N_unmapped\tNA\t5\t5\ng\t9\t0\t9\n", "line 1, column 2"),
     "old excel": (b"\xd0\xcf\x11\xe0\0\0", "save it as .xlsx"),

@@ -151,3 +151,30 @@ def test_the_exons_of_pasilla(shared):
     found = rd.usage(folder, folder / "samples.tsv", **question)
     # The example of DEXSeq's manual.
     assert "FBgn0010909:010" in called(found.transcripts, "transcript_id")
+
+
+@pytest.mark.parametrize("layout", ["genes first", "long", "rsem"])
+def test_a_column_of_genes_takes_the_place_of_a_map(found, tmp_path, layout):
+    counts = transcripts(8).rename({"gene_id": "transcript_id"})
+    counts = counts.insert_column(0, pl.Series("gene_id", MAP.values()))
+    if layout == "long":
+        counts = counts.unpivot(
+            index=counts.columns[:2], variable_name="sample", value_name="count"
+        )
+    elif layout == "rsem":
+        for sample in counts.columns[2:]:
+            own = counts.select(
+                "transcript_id", "gene_id", effective_length=900, expected_count=sample, TPM=1
+            )
+            own.write_csv(tmp_path / f"{sample}.isoforms.results", separator="\t")
+            own.drop("transcript_id").write_csv(
+                tmp_path / f"{sample}.genes.results", separator="\t"
+            )
+        counts = tmp_path
+    assert called(rd.usage(counts, sheet(8), **QUESTION).table) == called(found.table)
+
+
+def test_a_prefix_before_a_colon_is_no_gene():
+    counts = transcripts(8).with_columns(gene_id="transcript:" + pl.col("gene_id"))
+    with pytest.raises(rd.InputError, match="tx2gene"):
+        rd.usage(counts, sheet(8), **QUESTION)

@@ -63,6 +63,8 @@ class Usage:
         plot_genes: Names | None = None,
         figure_format: Literal["svg", "pdf", "png"] = "svg",
         figure_width: float = 85,
+        figure_height: float | None = None,
+        font_size: float = 7,
     ) -> None:
         """Write a figure of each of `plot_genes`, or else of the strongest, into a folder."""
         options = figure_options(locals() | {"figures": None})

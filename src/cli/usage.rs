@@ -67,13 +67,28 @@ struct UsageOutputs {
     /// Their width in millimetres [default: 85]
     #[arg(long, value_name = "MM", requires = "figures")]
     figure_width: Option<f64>,
+    /// Their height in millimetres [default: as the content asks]
+    #[arg(long, value_name = "MM", requires = "figures")]
+    figure_height: Option<f64>,
+    /// The size of axis titles; other text follows [default: 7]
+    #[arg(long, value_name = "POINTS", requires = "figures")]
+    font_size: Option<f64>,
 }
 
 impl Usage {
     pub fn run(self, progress: &Progress) -> Result<String> {
         let Self { request: Request { inputs, options, batch }, outputs: flags } = self;
-        let UsageOutputs { figure_format, figure_width, plot_genes, .. } = flags;
-        let style = FigureOptions { figure_format, figure_width, plot_genes, ..Default::default() };
+        let UsageOutputs {
+            figure_format, figure_width, figure_height, font_size, plot_genes, ..
+        } = flags;
+        let style = FigureOptions {
+            figure_format,
+            figure_width,
+            figure_height,
+            font_size,
+            plot_genes,
+            ..Default::default()
+        };
         flags.figures.iter().try_for_each(|folder| style.check_files(folder, false))?;
         let tables = [&flags.transcripts_output, &flags.output];
         let mut targets = Targets::new(&tables, &[&flags.summary, &flags.report], &inputs.files())?;

@@ -6,7 +6,7 @@ use super::decode::input::Input;
 use super::decode::source::Source;
 use crate::Result;
 use crate::base::{choice, option};
-use crate::study::Decimal;
+use crate::study::{Decimal, headings};
 
 /// How to read counts. Whatever is not set is inferred, and stated in the notes.
 #[derive(Clone, Debug, Default, Deserialize)]
@@ -71,7 +71,12 @@ impl ReadOptions {
     }
 
     pub(super) fn gene_column_of(&self, input: &Input) -> Result<Option<usize>> {
-        input.named(&self.gene_column, option::GENE_COLUMN)
+        // For usage, a row is a transcript, and `gene_id` only says whose.
+        let has_genes = self.is_for_usage() && input.header.iter().any(|name| name == "gene_id");
+        let transcripts = headings::find(&input.header, &["transcriptid", "featureid", "txid"]);
+        Ok(input
+            .named(&self.gene_column, option::GENE_COLUMN)?
+            .or(transcripts.filter(|_| has_genes)))
     }
 }
 

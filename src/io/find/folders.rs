@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use crate::Result;
 use crate::base::error::refuse;
+use crate::base::notes::Notes;
 
 const MOST_DEPTH: usize = 6;
 const MOST_ENTRIES: usize = 1_000_000;
@@ -13,8 +14,9 @@ pub fn file_name(path: &Path) -> String {
 }
 
 /// The visible files in a folder and below it, sorted. A file is its own list.
-pub fn files_at(path: &Path) -> Result<Vec<PathBuf>> {
+pub fn files_at(path: &Path, notes: &mut Notes) -> Result<Vec<PathBuf>> {
     let (mut files, mut open, mut seen) = (Vec::new(), vec![(path.to_owned(), 0)], 0);
+    let mut is_deeper = false;
     while let Some((path, depth)) = open.pop() {
         if !path.is_dir() {
             files.push(path);
@@ -30,7 +32,14 @@ pub fn files_at(path: &Path) -> Result<Vec<PathBuf>> {
             }
             let paths = entries.iter().map(|entry| (entry.path(), depth + 1));
             open.extend(paths.filter(|(path, _)| !file_name(path).starts_with('.')));
+        } else {
+            is_deeper = true;
         }
+    }
+    if is_deeper {
+        notes.state(format!(
+            "Files more than {MOST_DEPTH} levels down in the folder were not looked at."
+        ));
     }
     files.sort();
     Ok(files)

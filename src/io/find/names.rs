@@ -16,13 +16,18 @@ const JOINTS: [char; 3] = ['.', '_', '-'];
 
 /// A file's name without what the pipeline added. Empty for `quant.sf` and its like.
 pub fn stem(file: &str) -> &str {
+    without_endings(file, &JOINTS)
+}
+
+/// The same for the endings that follow these `joints`.
+fn without_endings<'a>(file: &'a str, joints: &[char]) -> &'a str {
     let mut rest = file;
     loop {
         let without = |ending: &str| {
             let (start, end) = rest.split_at_checked(rest.len().checked_sub(ending.len())?)?;
             end.eq_ignore_ascii_case(ending).then_some(start)
         };
-        let is_word = |start: &&str| start.is_empty() || start.ends_with(JOINTS);
+        let is_word = |start: &&str| start.is_empty() || start.ends_with(joints);
         let joined = ENDINGS.split(' ').filter_map(without).find(is_word);
         match joined.or_else(|| STAR_ENDINGS.iter().find_map(|ending| without(ending))) {
             Some(start) => rest = start.strip_suffix(JOINTS).unwrap_or(start),
@@ -31,7 +36,7 @@ pub fn stem(file: &str) -> &str {
     }
 }
 
-fn without_extension(file: &str) -> &str {
+pub fn without_extension(file: &str) -> &str {
     let file = file.trim_end_matches(".gz");
     file.rsplit_once('.').map_or(file, |(name, _)| name)
 }
@@ -85,10 +90,16 @@ pub fn sample_names(paths: &[String]) -> Vec<String> {
         let is_telling = !names.contains(&"") && repeated(names).is_none();
         is_telling.then(|| Vec::from_iter(names.iter().map(|&name| name.to_owned())))
     };
+    // A word that only some of the files end in is a part of their samples' names, as in `ctl_out.txt`.
+    let last_words = |file| without_endings(file, &['.']).get(stem(file).len()..);
+    let words = HashSet::<_>::from_iter(
+        parts.iter().flat_map(|parts| parts.first().copied()).map(last_words),
+    );
+    let joints = if words.len() > 1 { &JOINTS[..1] } else { &JOINTS[..] };
     let mut joined = vec![String::new(); paths.len()];
     for depth in 0..parts.iter().map(Vec::len).min().unwrap_or(0) {
         let names = Vec::from_iter(parts.iter().map(|parts| match parts[depth] {
-            file if depth == 0 => stem(file),
+            file if depth == 0 => without_endings(file, joints),
             folder => folder.strip_suffix("_quant").unwrap_or(folder),
         }));
         // Files such as `counts.txt` and `counts2.txt` keep the word that is all that one has.
@@ -103,7 +114,17 @@ pub fn sample_names(paths: &[String]) -> Vec<String> {
             }
         }
     }
-    tell(&Vec::from_iter(joined.iter().map(String::as_str))).unwrap_or_else(|| paths.to_vec())
+    // Otherwise the files' whole names serve, with no more of their folders than it takes.
+    let last = |count: usize| {
+        let tail =
+            |parts: &Vec<&str>| Vec::from_iter(parts.iter().take(count).rev().copied()).join("_");
+        Vec::from_iter(parts.iter().map(tail))
+    };
+    let tries =
+        [joined].into_iter().chain((1..=parts.iter().map(Vec::len).max().unwrap_or(0)).map(last));
+    let mut tries =
+        tries.filter(|names| !names.contains(&String::new()) && repeated(names).is_none());
+    tries.next().unwrap_or_else(|| paths.to_vec())
 }
 
 #[cfg(test)]
@@ -114,7 +135,9 @@ mod tests {
             (["x/WT_1.counts.txt.gz", "x/WT_2.tabular"], ["WT_1", "WT_2"]),
             (["a/salmon/quant.sf", "b/salmon/quant.sf"], ["a", "b"]),
             (["aReadsPerGene.out.tab", "b_ReadsPerGene.out.tab"], ["a", "b"]),
-            (["a.txt", "a.tsv"], ["a.txt", "a.tsv"]),
+            (["/home/x/a.txt", "/home/x/a.tsv"], ["a.txt", "a.tsv"]),
+            (["ctl_in.txt", "ctl_out.txt"], ["ctl_in", "ctl_out"]),
+            (["a_counts.txt", "b_counts.txt.gz"], ["a", "b"]),
         ] {
             assert_eq!(super::sample_names(&paths.map(String::from)), names);
         }

@@ -1,6 +1,6 @@
 //! Chooses the count files among those at the user's paths, and says which were passed over.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
 use super::format::Claim;
@@ -13,8 +13,19 @@ use crate::io::find::folders::{file_name, files_at};
 use crate::io::options::ReadOptions;
 
 /// How the names of files that are no counts start.
-const COMPANIONS: &[&str] =
-    &["readme", "manifest", "log.", "license", "annotations.txt", "bs_abundance_", "~$"];
+const COMPANIONS: &[&str] = &[
+    "readme",
+    "manifest",
+    "log.out",
+    "log.final",
+    "log.progress",
+    "log.std",
+    "log.txt",
+    "license",
+    "annotations.txt",
+    "bs_abundance_",
+    "~$",
+];
 
 /// Tables of counts, or else matrices of single cells.
 #[derive(Default)]
@@ -33,11 +44,19 @@ pub fn choose(
     let others: Vec<_> = other_inputs.iter().filter_map(|path| path.canonicalize().ok()).collect();
     let (mut tables, mut matrices) = (Vec::new(), Vec::new());
     for path in paths {
-        let mut files = files_at(path)?;
+        let mut files = files_at(path, notes)?;
         let claims = Vec::from_iter(files.iter().filter_map(|file| claim(file)));
         // Other programs leave Matrix Market files beside their tables.
         if claims.iter().any(|claim| claim.files.is_some() || !path.is_dir()) {
             matrices.extend(claims);
+            let is_bulk =
+                |file: &&PathBuf| format(file, options).is_some_and(|own| own + 1 < TABLES.len());
+            let bulk = quoted(files.iter().filter(is_bulk).map(|file| file.display()));
+            if !bulk.is_empty() {
+                notes.warn(format!(
+                    "The folder's single cells were read, and not its other counts: {bulk}."
+                ));
+            }
         } else if path.is_dir() {
             files.retain(|file| !file.canonicalize().is_ok_and(|file| others.contains(&file)));
             let (best, folder) = (best_tables(&files, options, notes), path.display());
@@ -58,30 +77,45 @@ pub fn choose(
     Ok(CountFiles { tables, matrices: best_matrices(matrices, paths, notes)? })
 }
 
+fn plain_name(file: &Path) -> String {
+    file_name(file).to_lowercase().replace(".bgz", "").replace(".gz", "")
+}
+
+/// The first of the [`TABLES`] whose files are named like this one. The last takes any table.
+fn format(file: &Path, options: &ReadOptions) -> Option<usize> {
+    let (name, mut endings) =
+        (plain_name(file), TABLES.iter().map(|format| (format.endings)(options)));
+    endings.position(|all| all.iter().any(|ending| name.ends_with(ending)))
+}
+
 /// The files of the first format that a folder holds, or else all of them if they end alike.
 fn best_tables(files: &[PathBuf], options: &ReadOptions, notes: &mut Notes) -> Vec<PathBuf> {
-    let name = |file| file_name(file).to_lowercase().replace(".bgz", "").replace(".gz", "");
-    let mut named: Vec<_> = files.iter().map(|file| (name(file), file)).collect();
-    named.retain(|(name, _)| !COMPANIONS.iter().any(|start| name.starts_with(start)));
-    let format = |name: &str| {
-        let mut endings = TABLES.iter().map(|format| (format.endings)(options));
-        endings.position(|all| all.iter().any(|ending| name.ends_with(ending)))
-    };
-    let best = named.iter().filter_map(|(name, _)| format(name)).min();
-    let (kinds, _) = group(named.iter().map(|(name, _)| Path::new(name).extension()));
-    named.retain(|_| best.is_some() || kinds.len() == 1);
+    let mut files = Vec::from_iter(files);
+    files.retain(|file| !COMPANIONS.iter().any(|start| plain_name(file).starts_with(start)));
+    let best = files.iter().filter_map(|file| format(file, options)).min();
+    let (kinds, _) = group(
+        files.iter().map(|file| Path::new(&plain_name(file)).extension().map(ToOwned::to_owned)),
+    );
+    files.retain(|_| best.is_some() || kinds.len() == 1);
     let (chosen, mut others): (Vec<_>, Vec<_>) =
-        named.iter().partition(|(name, _)| format(name) == best);
-    // Programs keep their logs and other tables further down.
-    let depth = chosen.iter().map(|(_, file)| file.iter().count()).max();
-    others.retain(|(name, file)| format(name).is_some() && Some(file.iter().count()) <= depth);
-    if let Some((_, other)) = others.first() {
-        let (read, other, count) = (file_name(chosen[0].1), file_name(other), others.len());
+        files.into_iter().partition(|file| format(file, options) == best);
+    let mut held = HashMap::new();
+    chosen
+        .iter()
+        .flat_map(|file| file.parent())
+        .for_each(|folder| *held.entry(folder).or_insert(0) += 1);
+    // In a sample's own folder, its program keeps records of other kinds, and tables further down.
+    others.retain(|file| {
+        let depth = file.ancestors().position(|folder| held.get(folder) == Some(&1));
+        depth.is_none_or(|depth| depth == 1 && format(file, options).is_some())
+    });
+    if let Some(other) = others.iter().min_by_key(|file| format(file, options).is_none()) {
+        let (read, other, count) = (file_name(chosen[0]), file_name(other), others.len());
         notes.state(format!(
             "Files like {read} were read, and not {count} of other kinds, such as {other}."
         ));
     }
-    chosen.into_iter().map(|(_, file)| file.to_path_buf()).collect()
+    chosen.into_iter().cloned().collect()
 }
 
 /// One matrix for each sample.
@@ -107,6 +141,12 @@ fn best_matrices(mut all: Vec<Claim>, given: &[PathBuf], notes: &mut Notes) -> R
             example = example.or(Some((best, others)).filter(|_| !others.is_empty()));
             chosen.push(best.clone());
         }
+    }
+    if let Some([one, other]) = chosen.windows(2).find(|pair| pair[0].measure != pair[1].measure) {
+        let (one, other) = (one.path.display(), other.path.display());
+        refuse!(
+            "{one} and {other} count other parts of the genes, so they cannot be compared. Give matrices of one kind"
+        );
     }
     if let Some((best, others)) = example {
         let unlike = |claim: &Claim, other: &Claim| {

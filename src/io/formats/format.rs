@@ -126,6 +126,8 @@ pub struct Claim {
     /// Of those, the lowest is read, and one with all droplets only if there is no other.
     pub rank: u8,
     pub all_droplets: bool,
+    /// What it counts, where its program also gives other counts than the usual ones.
+    pub measure: &'static str,
     /// Whether it pools the samples that have their own matrices below it.
     pub is_pool: bool,
     /// Every file that opening it reads, if they are all there.
@@ -137,6 +139,15 @@ impl Claim {
     /// A filtered matrix in either of 10x's layouts.
     pub fn new(path: &Path, sample: String, rank: u8) -> Self {
         let (files, open) = (with_lists(path), Library::open);
-        Self { path: path.into(), sample, rank, all_droplets: false, is_pool: false, files, open }
+        Self {
+            path: path.into(),
+            sample,
+            rank,
+            all_droplets: false,
+            measure: "",
+            is_pool: false,
+            files,
+            open,
+        }
     }
 }

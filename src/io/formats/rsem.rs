@@ -1,9 +1,11 @@
-//! RSEM's results for genes and for isoforms. A transcript map asks for the isoforms.
+//! RSEM's results for genes and for isoforms. A transcript map or a test of usage asks for the isoforms.
 
 use super::format::{Estimates, Shape, TableFormat, own_columns};
 
 pub const GENES: TableFormat = TableFormat {
-    endings: |options| if options.tx2gene.is_none() { &["genes.results"] } else { &[] },
+    endings: |options| {
+        if options.tx2gene.is_none() && !options.is_for_usage() { &["genes.results"] } else { &[] }
+    },
     recognise: |input, options| {
         let keys = ["geneid", "expectedcount", "tpm", "effectivelength"];
         let found = Estimates::find("RSEM gene", keys, input, options)?;

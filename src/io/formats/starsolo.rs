@@ -14,7 +14,12 @@ pub fn claim(path: &Path) -> Option<Claim> {
     let (stem, cells) = (market_stem(path)?, path.parent()?);
     let feature = cells.parent()?;
     let rank = FEATURES.iter().position(|name| feature.ends_with(name))?;
+    let measure = if rank == 0 { "" } else { FEATURES[rank] };
     let rank = rank + FEATURES.len() * usize::from(stem != "matrix");
     let sample = without(feature.parent()?, &["Solo.out"]);
-    Some(Claim { all_droplets: file_name(cells) == "raw", ..Claim::new(path, sample, rank as u8) })
+    Some(Claim {
+        all_droplets: file_name(cells) == "raw",
+        measure,
+        ..Claim::new(path, sample, rank as u8)
+    })
 }

@@ -74,14 +74,19 @@ fn draws_beside(counts: &Path) -> Result<Option<PathBuf>> {
     let name = file_name(counts);
     let is_kallisto = name.starts_with("abundance.");
     match beside(if is_kallisto { "abundance.h5" } else { &name }) {
-        _ if name.starts_with("quant.sf") => Ok(beside("aux_info/bootstrap/bootstraps.gz")),
+        _ if name.contains("quant.sf") => Ok(beside("aux_info/bootstrap/bootstraps.gz")),
         Some(file)
             if file_name(&file).ends_with(".h5") && Hdf5::open(&file)?.has("bootstrap/bs0") =>
         {
             Ok(Some(file))
         }
-        _ => Ok(beside("bs_abundance_0.tsv").filter(|_| is_kallisto)),
+        _ => Ok(plaintext_draw(counts, 0).filter(|_| is_kallisto)),
     }
+}
+
+fn plaintext_draw(beside: &Path, draw: usize) -> Option<PathBuf> {
+    let file = |ending| beside.with_file_name(format!("bs_abundance_{draw}.{ending}"));
+    ["tsv", "tsv.gz"].into_iter().map(file).find(|file| file.is_file())
 }
 
 impl Moments {
@@ -103,7 +108,7 @@ impl Moments {
             progress.advance(0)
         };
         let mut names = Texts::default();
-        if name.ends_with(".gz") {
+        if name.ends_with("bootstraps.gz") {
             names =
                 read_text(&path.with_file_name("names.tsv.gz"))?.trim_end().split('\t').collect();
             let fail = |error: std::io::Error| damaged(&error.to_string());
@@ -120,8 +125,7 @@ impl Moments {
                 add(&names, file.floats(&format!("bootstrap/{draw}"))?)?;
             }
         } else {
-            let tables = (0..).map(|draw| path.with_file_name(format!("bs_abundance_{draw}.tsv")));
-            for table in tables.take_while(|table| table.is_file()) {
+            for table in (0..).map_while(|draw| plaintext_draw(path, draw)) {
                 let (input, silent) =
                     (Input::open_file(&table, Wanted::Counts)?, progress.silent());
                 let counts = input.header.iter().position(|name| name == "est_counts");

@@ -139,8 +139,12 @@ fn load(mut input: Input, shape: &Shape, reader: &mut Reader) -> Result<Counts> 
         }
     };
     // Other numbers, such as the GDC's TPM, belong to this sample and not to the gene.
-    let describes = |kind: &Kind| *kind == Kind::Text && matches!(shape, Shape::Stranded { .. });
-    input.kinds.iter_mut().filter(|kind| !describes(kind)).for_each(|kind| *kind = Kind::Ignored);
+    let (is_stranded, is_for_usage) =
+        (matches!(shape, Shape::Stranded { .. }), reader.options.is_for_usage());
+    for (kind, name) in input.kinds.iter_mut().zip(&input.header) {
+        let describes = *kind == Kind::Text && is_stranded || is_for_usage && name == "gene_id";
+        *kind = if describes { *kind } else { Kind::Ignored };
+    }
     let chosen = Selection { names: pick(&input.header, &columns), places: columns.into() };
     let id = reader.options.gene_column_of(&input)?.unwrap_or(id);
     let mut counts = wide::load(input, id, chosen, reader)?;

@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 use std::iter::repeat;
 
-use crate::io::find::names::{alignment_names, is_path, sample_names, stem};
+use crate::io::find::names::{alignment_names, is_path, sample_names, stem, without_extension};
 use crate::study::headings::{counted, unit, words};
 use crate::study::label;
 
@@ -18,10 +18,13 @@ pub fn match_names(wanted: &[String], offered: &[String]) -> Vec<Option<usize>> 
     let (short_wanted, short_offered) = (shorten(wanted), shorten(offered));
     let files = spelt(offered, |path| path.rsplit(['/', '\\']).next().unwrap_or(path).to_owned());
     let stems = spelt(&files, |file| stem(file).to_owned());
+    let bare =
+        spelt(&files, |file| if is_path(file) { without_extension(file) } else { file }.to_owned());
     let aligned = alignment_names(offered).unwrap_or_default();
     for (left, right) in [
         (wanted, offered),
         (wanted, &files),
+        (wanted, &bare),
         (wanted, &short_offered),
         (&short_wanted, &short_offered),
         (wanted, &stems),
@@ -158,6 +161,7 @@ mod tests {
             (["1a", "KO-1"], ["KO.1", "X1a"], [Some(1), Some(0)]),
             (["a", "b"], ["x/b.sorted.bam", "x/a.sorted.bam"], [Some(1), Some(0)]),
             (["c1", "c2"], ["c1_Read_Count", "c2_Read_Count"], [Some(0), Some(1)]),
+            (["a_SF", "b_SF"], ["x/b_SF.txt", "x/a_SF.txt"], [Some(1), Some(0)]),
             (["CD4+", "x"], ["CD4-", "x"], [None, Some(1)]),
             (["KO-1", "x"], ["KO.1", "KO_1"], [None, None]),
         ] {

@@ -29,7 +29,7 @@ pub fn name_genes(counts: &mut Counts, assignment: Option<Assignment>, notes: &m
         let rows = group(counts.genes.iter()).0;
         notes.state(format!("The rows are {} exons, named by their places.", rows.len()));
         (Table::default().with("gene_id", ids.pick(&rows)), rows)
-    } else if ids.iter().all(|id| id.contains(':')) {
+    } else if ids.iter().all(is_bin) {
         // DEXSeq writes `gene:bin`, and some of its versions quote both parts.
         counts.genes = ids.iter().map(|id| id.replace('"', "")).collect();
         let genes =
@@ -45,6 +45,12 @@ pub fn name_genes(counts: &mut Counts, assignment: Option<Assignment>, notes: &m
     let others =
         counts.annotation.columns().iter().filter(|(name, _)| genes.column(name).is_none());
     counts.annotation = genes.columns().iter().chain(others).cloned().collect();
+}
+
+/// Does the id end in the number of a bin, as `gene:001` and `gene:E001` do?
+fn is_bin(id: &str) -> bool {
+    let number = |bin: &str| bin.trim_matches('"').trim_start_matches('E').parse::<u16>();
+    id.rsplit_once(':').is_some_and(|(_, bin)| number(bin).is_ok())
 }
 
 /// The column whose heading has this key, as text.

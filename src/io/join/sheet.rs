@@ -11,7 +11,8 @@ use crate::base::{group, memory, option, pick};
 use crate::io::decode::input::{Input, named};
 use crate::io::decode::plan::Wanted;
 use crate::io::decode::source::Source;
-use crate::io::find::names::repeated;
+use crate::io::find::folders::file_name;
+use crate::io::find::names::{is_alignment_file, repeated, sample_names, stem};
 use crate::study::numbers::{are_row_numbers, is_missing};
 use crate::study::{Sheet, headings, label};
 use crate::{Result, Table, Texts};
@@ -243,7 +244,13 @@ impl Samples {
         let names = self.names();
         let found = match_names(&names, offered);
         if let Some(places) = found.iter().copied().collect::<Option<Vec<_>>>() {
-            let matched = names.iter().zip(places.iter().map(|&place| &offered[place]));
+            // Files that all have their program's name, such as `quant.sf`, go by their folders.
+            let is_bare = |path: &String| {
+                !is_alignment_file(path) && stem(&file_name(path.as_ref())).is_empty()
+            };
+            let by_folder = offered.iter().all(is_bare);
+            let shown = if by_folder { &sample_names(offered) } else { offered };
+            let matched = names.iter().zip(places.iter().map(|&place| &shown[place]));
             let mut respelt = matched.filter(|(name, theirs)| name != theirs);
             if let Some((name, theirs)) = respelt.next() {
                 let more = Some(respelt.count()).filter(|&more| more > 0);

@@ -131,8 +131,8 @@ fn supply_header(input: &mut Input, reader: &Reader) -> Result<Option<Error>> {
     // A row that is named like the next is a gene too, even if its count is spoilt.
     let pattern = Some(headings::pattern(first)).filter(|_| has_digit && !is_number(first));
     let is_gene = pattern.is_some() && pattern == input.first_id().map(headings::pattern);
-    let no_words = cells.iter().all(|cell| cell.is_empty() || is_number(cell));
-    let numbers = cells.last().is_some_and(|last| is_gene || no_words && is_number(last));
+    let no_words = cells.iter().all(|cell| is_missing(cell) || is_number(cell));
+    let numbers = cells.last().is_some_and(|last| is_gene || no_words && !last.is_empty());
     // Samples may be numbered, but the first gene's counts do not happen to be the sheet's names.
     let follows =
         |a: &String, b: &String| a.parse::<u32>().is_ok_and(|a| b.parse() == Ok(u64::from(a) + 1));

@@ -41,7 +41,8 @@ impl Usage {
             }
         };
         let (warnings, notes) = (self.0.warnings(), self.0.remarks(false));
-        Digest { title: self.title(), answer, listing, warnings, notes }
+        let title = format!("Usage: {}", self.0.question());
+        Digest { title, answer, listing, warnings, notes }
     }
 
     fn listing(&self) -> Listing {
