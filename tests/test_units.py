@@ -195,3 +195,51 @@ def test_a_joint_test_allows_for_a_small_noisy_group():
         found.append(rd.compare(counts, sheet, design="~ factor(group)", contrast="group"))
     assert np.mean([(result.table["pvalue"] < 0.05).mean() for result in found]) < 0.07
     assert max(map(calls, found)) <= 5
+
+
+def test_a_level_that_only_one_donor_has_is_refused():
+    counts, sheet, _ = simulate("wells", 1)
+    sheet = sheet.filter((pl.col("group") == "g0") | (pl.col("subject") == 0))
+    with pytest.raises(rd.InputError, match="only the subject '0' has 'g1'"):
+        rd.compare(counts, sheet, **PAIRED)
+    assert calls(rd.compare(counts, sheet, assume_independent=True, **PAIRED)) > 50
+
+
+def test_groups_at_one_visit_are_compared_on_that_visit():
+    counts, sheet, _ = simulate("slopes", 1, own=2, changed=0.1)
+    contrast, sizes = (
+        "time[t4]:(group[g1] - group[g0])",
+        {"normalization": "none", "filter": "none"},
+    )
+    whole = rd.compare(counts, sheet, **COURSES | {"contrast": contrast}, **sizes).table
+    alone = rd.compare(
+        counts, sheet.filter(day=4), condition="group", reference="g0", **sizes
+    ).table
+    assert np.allclose(whole["pvalue"], alone["pvalue"], rtol=1e-3)
+
+
+def test_a_joint_test_within_and_between_subjects_counts_wells_once():
+    question = {"design": "~ arm * group + (1|subject)", "contrast": ["arm", "arm:group"]}
+    for seed in range(5):
+        counts, sheet, _ = simulate("wells", seed, own=1.5)
+        sheet = sheet.with_columns(arm=pl.format("a{}", pl.col("subject") % 2))
+        assert calls(rd.compare(counts, sheet, **question)) <= 5
+
+
+def test_a_joint_test_of_sets_allows_for_own_slopes():
+    rng, p_values = np.random.default_rng(1), []
+    sets = {f"set{own}": [f"g{10 * own + gene}" for gene in range(10)] for own in range(100)}
+    for seed in range(10):
+        counts, sheet, _ = simulate("slopes", seed)
+        slopes = rng.normal(0, 0.1, (100, 12)).repeat(10, axis=0)[:, sheet["subject"]]
+        counts = frame(
+            (counts[:, 1:].to_numpy() * np.exp(slopes * (sheet["day"].to_numpy() - 2))).round()
+        )
+        p_values.extend(rd.compare(counts, sheet, **COURSES).test_sets(sets).table["pvalue"])
+    assert np.mean(np.array(p_values) < 0.01) < 0.02
+
+
+def test_a_digest_of_many_comparisons_names_the_samples_left_out():
+    counts, sheet, _ = simulate("few", 1)
+    results = rd.compare(counts, sheet[1:], condition="group", reference="g0", by="time")
+    assert "Samples left out: 's0'." in str(results)

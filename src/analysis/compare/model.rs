@@ -183,6 +183,7 @@ impl Model {
             statistics: own.statistics,
             coordinates: own.residuals,
             df: own.df,
+            numerator: Some(own.numerator),
         });
         let conclusion = Conclusion {
             rows: &rows,
@@ -255,6 +256,9 @@ impl Asked {
             Err(_) => {}
         }
         let answerable = answerable?;
+        if estimates_variances && !options.assume_independent {
+            asking.check_subjects()?;
+        }
         let smallest_group = smallest_level(study, &options)?.unwrap_or_else(|| {
             match answerable.samples.len() == blocked.samples() {
                 true => answerable.design.smallest_group(),

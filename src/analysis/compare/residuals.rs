@@ -17,4 +17,7 @@ pub struct GeneResiduals {
     pub coordinates: Matrix,
     /// The degrees of freedom of that estimate.
     pub df: f64,
+    /// Those in the numerator of a joint test. Version 0.1.0 stored none, and took its directions.
+    #[serde(default)]
+    pub numerator: Option<f64>,
 }

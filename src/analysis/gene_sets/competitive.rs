@@ -35,6 +35,8 @@ pub(super) struct Evidence {
     pub statistics: DMatrix<f64>,
     pub residuals: DMatrix<f64>,
     pub df: f64,
+    /// The degrees of freedom in the numerator of F.
+    pub numerator: f64,
     /// Each gene's class, numbered from zero. Changes of one size give genes of a class like statistics.
     pub classes: Vec<usize>,
 }
@@ -51,6 +53,7 @@ pub(super) struct Verdict {
 
 /// One of the two tests, which differ in what they make of the same sums over a set.
 struct Version {
+    numerator: f64,
     /// For each direction of the contrast, the slope on each residual direction that is taken out.
     slopes: Vec<Vec<f64>>,
     /// The weight of each residual direction's square in a variance.
@@ -142,7 +145,7 @@ impl Evidence {
             })
             .unzip();
         let slopes = slopes.column_iter().map(|column| column.iter().copied().collect()).collect();
-        Version { slopes, weights, excess, cumulants }
+        Version { numerator: self.numerator, slopes, weights, excess, cumulants }
     }
 }
 
@@ -242,7 +245,7 @@ impl Version {
             let statistic = if directions == 1 { ratio.sqrt().copysign(first) } else { ratio };
             Verdict { statistic, p_value, correlation }
         };
-        let numerators = vec![directions as f64; dfs.len()];
+        let numerators = vec![self.numerator; dfs.len()];
         f_tails(&ratios, &numerators, &dfs).into_iter().enumerate().map(verdict).collect()
     }
 }

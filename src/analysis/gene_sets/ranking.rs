@@ -65,6 +65,7 @@ impl Ranking {
             })),
             residuals: centred(from_rows(&rows)),
             df: residuals.df,
+            numerator: residuals.numerator.unwrap_or(statistics.len() as f64),
             classes: self.classes(result),
         }
     }

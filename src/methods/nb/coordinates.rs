@@ -15,6 +15,8 @@ pub struct Coordinates {
     pub residuals: Matrix,
     /// The degrees of freedom of that estimate.
     pub df: f64,
+    /// The numerator's degrees of freedom, as for the genes with the least Poisson noise.
+    pub numerator: f64,
 }
 
 impl Evidence<'_> {
@@ -96,6 +98,7 @@ impl Evidence<'_> {
             statistics: self.ratios.roots.as_slice().chunks(genes).map(statistics).collect(),
             residuals,
             df,
+            numerator: self.numerators.iter().copied().fold(f64::MAX, f64::min),
         })
     }
 }

@@ -11,7 +11,7 @@ use super::residuals::Residuals;
 use super::sweep::{Gene, Kernel, Sweep};
 use crate::Result;
 use crate::base::pick;
-use crate::math::dense::times;
+use crate::math::dense::{columns, principal_axes, times};
 use crate::math::lanes::*;
 
 /// Under about this likelihood ratio, a standard error comes from the curvature instead.
@@ -64,7 +64,10 @@ impl FullModel {
 impl Null {
     /// The hypothesis that all `differences` are zero. An assumed dispersion asks for the likelihood ratio as it is.
     pub fn new(full: &Layout, differences: &[Vec<f64>], is_assumed: bool) -> Self {
-        let (directions, layout) = full.split(differences);
+        let (mut directions, layout) = full.split(differences);
+        if full.is_mixed && directions.len() > 1 {
+            directions = by_stratum(full, &directions);
+        }
         let vectors: Vec<_> = directions.iter().map(|direction| full.combine(direction)).collect();
         // One over the number of samples, and more where a few of them carry the test.
         let unevenness =
@@ -113,12 +116,24 @@ impl Null {
     }
 }
 
+/// The same space, in directions that lie between the blocks or within them as far as they can.
+fn by_stratum(layout: &Layout, directions: &[Vec<f64>]) -> Vec<Vec<f64>> {
+    let vectors = Vec::from_iter(directions.iter().map(|own| layout.combine(own)));
+    let levels = DMatrix::from_fn(layout.blocks.len(), vectors.len(), |block, direction| {
+        let cells = &vectors[direction][layout.blocks[block].clone()];
+        cells.iter().sum::<f64>() / ((cells.len() - 1) as f64).sqrt()
+    });
+    let given = DMatrix::from_vec(directions[0].len(), directions.len(), directions.concat());
+    let turned = given * principal_axes(levels.tr_mul(&levels)).1;
+    columns(&turned).into_iter().map(<[f64]>::to_vec).collect()
+}
+
 #[derive(Clone, Copy, Default)]
 struct NullFit {
     deviance: f64,
     /// The mean variance that it implies along the tested directions.
     variance: f64,
-    /// d ln variance / d ln τ², where τ² is the variance of random blocks.
+    /// The mean of d ln variance / d ln τ² over those directions, where τ² is the variance of random blocks.
     block_share: f64,
 }
 
@@ -152,17 +167,24 @@ impl Kernel<0> for Restricted<'_> {
         // The deviance is flat at its minimum, so its error is the square of the means'.
         glm.converge(layout, 0.0, CLOSE);
         let deviance = glm.deviance(layout);
-        let mut variances = [splat(glm.simd, 0.0); 2];
-        for variance in &mut variances[..1 + usize::from(layout.is_mixed)] {
-            glm.inform(self.full, !layout.is_mixed);
-            for direction in directions {
-                *variance += glm.variance(direction) * (1.0 / directions.len() as f64);
+        let each = 1.0 / directions.len() as f64;
+        let [mut variance, mut growth] = [splat(glm.simd, 0.0); 2];
+        glm.inform(self.full, !layout.is_mixed);
+        for direction in directions {
+            let own = glm.variance(direction);
+            variance += own * each;
+            if layout.is_mixed {
+                growth -= ln(own.max(1e-100)) * each;
             }
-            glm.ridge *= 1.0 / (1.0 + STEP);
         }
-        let [variance, wider] = variances;
-        let block_share =
-            ((wider / variance.max(1e-100) - 1.0) * (1.0 / STEP)).max(0.0).min(1.0 - 1e-9);
+        if layout.is_mixed {
+            glm.ridge *= 1.0 / (1.0 + STEP);
+            glm.inform(self.full, false);
+            for direction in directions {
+                growth += ln(glm.variance(direction).max(1e-100)) * each;
+            }
+        }
+        let block_share = ((exp(growth) - 1.0) * (1.0 / STEP)).max(0.0).min(1.0 - 1e-9);
         std::array::from_fn(|lane| NullFit {
             deviance: deviance[lane],
             variance: variance[lane],

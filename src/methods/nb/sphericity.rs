@@ -63,8 +63,9 @@ fn relative_variances(
 ) -> Vec<f64> {
     let (count, are_subjects) = (vectors.len(), units.len() < layout.places());
     let [mut seen, mut expected] = [(); 2].map(|()| DMatrix::<f64>::zeros(count, count));
-    // What lies between subjects leaves no residual within them, and so counts as spherical.
+    // What lies between subjects leaves no residual within them, and counts as a typical residual.
     let mut unseen = DMatrix::identity(count, count) * (1.0 + PULL);
+    let mut squares = 0.0;
     for places in units {
         let mut part =
             DMatrix::from_fn(places.len(), count, |row, column| vectors[column][places[row]]);
@@ -75,10 +76,12 @@ fn relative_variances(
         let left = DMatrix::from_fn(places.len(), places.len(), |row, column| {
             f64::from(row == column) - layout.hat(places[row], places[column])
         });
-        seen.gemm_tr(1.0, &part, &(products(places) * &part), 1.0);
+        let products = products(places);
+        squares += products.trace();
+        seen.gemm_tr(1.0, &part, &(products * &part), 1.0);
         expected.gemm_tr(1.0, &part, &(left * &part), 1.0);
     }
-    seen *= expected.trace().max(0.0) / seen.trace().max(1e-100);
+    seen *= layout.residual_df() as f64 / squares.max(1e-100);
     let whitening = Solver::new(expected + &unseen, 0.0).whitening();
     let variances = principal_axes(&whitening * (seen + unseen) * whitening.transpose()).0;
     let mean = variances.iter().sum::<f64>() / count as f64;

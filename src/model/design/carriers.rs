@@ -2,8 +2,9 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::{Contrast, Design, SubjectEffect, Terms};
+use super::{Contrast, Design, SubjectEffect, Terms, Units};
 use crate::Result;
+use crate::base::error::too_few;
 use crate::base::{group, pick};
 use crate::math::basis::{add_scaled, dot};
 
@@ -50,7 +51,7 @@ impl Asking<'_> {
             BTreeSet::from_iter(self.contrast.groups.iter().flat_map(|own| own.1.clone()));
         // With nothing to learn from the others, only a fit that equals the whole one will do.
         let may_part = self.estimates_variances || self.terms.terms.len() == 1;
-        let (mut joined, mut few) = (0, None);
+        let (mut joined, mut few, is_between) = (0, None, self.is_between_subjects());
         while may_part && (1..all).contains(&samples.len()) {
             let mut own = match self.on(samples.iter().copied().collect()) {
                 Ok(own) if own.design.residual_df() > 0 || !self.estimates_variances => own,
@@ -59,6 +60,10 @@ impl Asking<'_> {
                 }
                 _ => break,
             };
+            // Their other visits say little of a difference between subjects, and need not vary alike.
+            if is_between && own.subjects != Some(SubjectEffect::Fixed) {
+                return Ok(own);
+            }
             if own.subjects == Some(SubjectEffect::Unused) && joined == 0 {
                 // Their other samples tell the variance within subjects from that between them.
                 let units = self.terms.units();
@@ -85,6 +90,47 @@ impl Asking<'_> {
             joined = 2 * joined + 1;
         }
         few.map_or_else(|| self.on((0..all).collect()), Ok)
+    }
+
+    /// For each subject, how many of its samples each of the compared groups has.
+    fn visits(self, units: &Units) -> Vec<BTreeMap<usize, usize>> {
+        let mut visits = vec![BTreeMap::new(); units.members.len()];
+        for (group, (_, samples)) in self.contrast.groups.iter().enumerate() {
+            samples
+                .iter()
+                .for_each(|&sample| *visits[units.subjects[sample]].entry(group).or_default() += 1);
+        }
+        visits
+    }
+
+    /// Does it compare groups of subjects, with no subject in two of them?
+    fn is_between_subjects(self) -> bool {
+        let Some(units) = self.terms.subject.map(|_| self.terms.units()) else { return false };
+        let mut factors = self.contrast.settings().filter_map(|own| self.terms.factor(own.0));
+        self.visits(&units).iter().all(|groups| groups.len() < 2)
+            && factors.any(|factor| !units.varies_within(&factor.codes))
+    }
+
+    /// Refuses a difference that one subject of several shows, where only repeats could measure its error.
+    pub fn check_subjects(self) -> Result<()> {
+        let Some(units) = self.terms.subject.map(|_| self.terms.units()) else { return Ok(()) };
+        let visits = self.visits(&units);
+        let spanning =
+            Vec::from_iter((0..visits.len()).filter(|&subject| visits[subject].len() > 1));
+        let [subject] = spanning[..] else { return Ok(()) };
+        let has_repeats = visits.iter().flat_map(BTreeMap::values).any(|&samples| samples > 1);
+        let is_alone = |(_, samples): &&(String, Vec<usize>)| {
+            samples.iter().all(|&sample| units.subjects[sample] == subject)
+        };
+        match self.contrast.groups.iter().find(is_alone).zip(units.name.as_ref()) {
+            Some(((group, _), name)) if has_repeats && visits.len() > 1 => too_few!(
+                [ASSUME_INDEPENDENT],
+                "only the {name} '{}' has '{group}', so a difference cannot be told from its own response, and \
+                 repeats of one {name} are no replicates. To learn about that {name} alone, give {ASSUME_INDEPENDENT}",
+                units.labels[subject]
+            ),
+            _ => Ok(()),
+        }
     }
 
     fn on(self, samples: Vec<usize>) -> Result<Answerable> {
