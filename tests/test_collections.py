@@ -397,3 +397,21 @@ def test_what_describes_a_gene_is_no_term(heading):
 def test_a_list_without_headings_keeps_every_gene(tmp_path, text):
     (path := tmp_path / "list.txt").write_text(text)
     assert rd.enrich(path, {"first": IDS[:12]}, background=IDS).table["called"].item() == 11
+
+
+def test_a_word_for_genes_without_terms_is_no_set():
+    rows = [*PAIRS, *((gene, "no GO terms") for gene in IDS[40:])]
+    assert "no GO terms" not in sizes(
+        members(IDS, pl.DataFrame(rows, ["gene", "go"], orient="row"))
+    )
+
+
+def test_the_heading_term_wins_even_with_one_term():
+    table = pl.DataFrame({"gene": IDS[:10], "term": "mine", "evidence": ["IEA", "IDA"] * 5})
+    assert sizes(members(IDS, table)) == {"mine": 10}
+
+
+def test_marks_as_r_writes_them(tmp_path):
+    rows = [f"{gene}\t{int(row < 5)}\t{int(row < 9)}\n" for row, gene in enumerate(IDS)]
+    (path := tmp_path / "marks.txt").write_text("".join(["A\tB\n", *rows]))
+    assert sizes(members(IDS, path)) == {"A": 5, "B": 9}

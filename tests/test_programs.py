@@ -292,7 +292,7 @@ def test_levels_that_differ_only_in_signs_are_not_guessed(cases):
     [
         ("a.htseq.txt b.htseq.txt later/c.txt", "a b", "such as c.txt"),
         ("a.txt b.txt c.cnt", "a b", "such as c.cnt"),
-        ("log.phase.txt stat.phase.txt", "log.phase stat.phase", "Joined 2"),
+        ("a.txt b.txt log.phase.txt", "a b", "such as log.phase.txt"),
         ("a.txt b.txt 1/2/3/4/5/6/c.txt", "a b", "6 levels down"),
         ("ctl_in.txt ctl_out.txt", "ctl_in ctl_out", "Joined 2"),
         ("a.txt a.sorted.txt", "a.sorted.txt a.txt", "Joined 2"),

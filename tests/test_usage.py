@@ -178,3 +178,10 @@ def test_a_prefix_before_a_colon_is_no_gene():
     counts = transcripts(8).with_columns(gene_id="transcript:" + pl.col("gene_id"))
     with pytest.raises(rd.InputError, match="tx2gene"):
         rd.usage(counts, sheet(8), **QUESTION)
+
+
+def test_bins_that_are_numbered_anew_in_each_gene_are_never_summed():
+    counts = transcripts(8).with_columns(gene_id=pl.Series(MAP.values()))
+    counts = counts.insert_column(1, pl.Series("feature_id", ["E1", "E2", "E3"] * GENES))
+    with pytest.raises(rd.InputError, match="in more than one gene"):
+        rd.usage(counts, sheet(8), sum_duplicates=True, **QUESTION)

@@ -11,8 +11,9 @@ use crate::study::contrasts::{Exclusion, Request, Test};
 use crate::study::headings;
 
 /// The headings that a table of contrasts may leave out, each with the start that betrays a misspelling.
-const OPTIONAL: [(&str, &str); 7] = [
+const OPTIONAL: [(&str, &str); 8] = [
     ("blocking", "blo"),
+    ("blocking", "covar"),
     ("blocking_factors", "blo"),
     ("design", "desi"),
     ("formula", "for"),
@@ -81,6 +82,16 @@ fn read_table(source: &Source, name: &str) -> Result<Vec<Entry>> {
             "{name} needs the columns id, variable, reference, target and perhaps blocking, or id, design and \
              contrast, but has {}",
             quoted(header())
+        );
+    }
+    let header_keys = Vec::from_iter(header().map(headings::key).filter(|key| !key.is_empty()));
+    let is_read = |key: &&String| {
+        let mut known = OPTIONAL.iter().map(|own| own.0).chain(levels).chain(["contrast"]);
+        known.any(|own| headings::key(own) == **key)
+    };
+    if let Some(twice) = repeated(&Vec::from_iter(header_keys.iter().filter(is_read))) {
+        refuse!(
+            "{name} has two columns named '{twice}'; keep one, with semicolons between several values"
         );
     }
     // Columns of notes are welcome, but a mistyped heading would drop part of the request.

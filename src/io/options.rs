@@ -72,7 +72,9 @@ impl ReadOptions {
 
     pub(super) fn gene_column_of(&self, input: &Input) -> Result<Option<usize>> {
         // For usage, a row is a transcript, and `gene_id` only says whose.
-        let has_genes = self.is_for_usage() && input.header.iter().any(|name| name == "gene_id");
+        let is_long = headings::find(&input.header, headings::SAMPLES).is_some();
+        let mut ids = input.header.iter().take(if is_long { usize::MAX } else { 1 });
+        let has_genes = self.is_for_usage() && ids.any(|name| name == "gene_id");
         let transcripts = headings::find(&input.header, &["transcriptid", "featureid", "txid"]);
         Ok(input
             .named(&self.gene_column, option::GENE_COLUMN)?

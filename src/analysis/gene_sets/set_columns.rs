@@ -8,20 +8,24 @@ use crate::study::genes::{Collection, GeneSet};
 use crate::study::headings::names_genes;
 use crate::study::numbers::is_missing;
 
-/// What says that a gene is in a set, and what says that it is not.
-const MARKS: [&str; 4] = ["1", "true", "0", "false"];
-
 /// The sets, if the collection's first row names them, and its columns list their genes or mark them.
 pub(super) fn find<'c>(
     collection: &Collection,
     columns: &'c [IdColumn<'c>],
 ) -> Option<Vec<GeneSet>> {
-    let names = rows(collection).next().filter(|names| names.len() > 1)?;
+    let mut names = rows(collection).next().filter(|names| names.len() > 1)?;
     let first = Vec::from_iter(rows(collection).skip(1).take(SAMPLE));
     let column = |at: usize| first.iter().filter_map(move |row| cell(row, at)).map(GeneSet::id);
-    let mark = |cell: &str| MARKS.iter().position(|mark| cell.eq_ignore_ascii_case(mark));
-    let are_marks =
-        names.len() > 2 && (1..names.len()).all(|at| column(at).all(|own| mark(own).is_some()));
+    // R writes no heading over the names of its rows.
+    let width = first.iter().map(Vec::len).max()?;
+    let marks = || (1..width).flat_map(column).map(mark);
+    let are_marks = matches!(collection, Collection::Table { .. })
+        && width > 2
+        && marks().all(|own| own.is_some())
+        && marks().any(|own| own == Some(true));
+    if are_marks && names.len() + 1 == width {
+        names.insert(0, "");
+    }
     let are_lists = || {
         let (lookup, found) = Lookup::best(columns, &Vec::from_iter(column(0)));
         // Regulators are genes too, but they repeat beside their targets.
@@ -33,18 +37,27 @@ pub(super) fn find<'c>(
         let is_set = |name: &&str| !names_genes(name) && !lookup.finds(GeneSet::id(name));
         found > 0 && names.iter().all(is_set) && (0..names.len()).all(holds_genes)
     };
-    (matches!(collection, Collection::Table { .. }) && are_marks || are_lists()).then_some(())?;
+    (are_marks || are_lists()).then_some(())?;
     let mut sets = Vec::from_iter(names.iter().map(|&name| GeneSet::new(name.into(), &[])));
     for row in rows(collection).skip(1) {
         for (set, own) in sets.iter_mut().zip(&row).filter(|(_, own)| !is_missing(own)) {
             match are_marks {
-                true if mark(own).is_some_and(|mark| mark < 2) => set.push(row[0]),
+                true if mark(own) == Some(true) => set.push(row[0]),
                 true => {}
                 false => set.push(own),
             }
         }
     }
     Some(sets.split_off(usize::from(are_marks)))
+}
+
+/// Whether a cell says that its gene is in the set, if it says either.
+fn mark(cell: &str) -> Option<bool> {
+    match &*cell.to_lowercase() {
+        "1" | "1.0" | "true" => Some(true),
+        "0" | "0.0" | "false" => Some(false),
+        _ => None,
+    }
 }
 
 fn cell<'a>(row: &[&'a str], at: usize) -> Option<&'a str> {

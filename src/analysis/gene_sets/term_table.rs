@@ -19,7 +19,7 @@ const GENE_SEPARATORS: [&[char]; 4] = [&[], &[',', ';', ' '], &['|'], &['/']];
 /// Headings of finished sets, as msigdbr gives them. GO ids beside those are only the sources of some.
 const SET_HEADINGS: [&str; 2] = ["gsname", "geneset"];
 /// Headings of a column of terms, the most telling first, without their case, spaces and signs.
-const TERM_HEADINGS: [&str; 10] = [
+const TERM_HEADINGS: [&str; 9] = [
     "term",
     "termid",
     "termname",
@@ -29,7 +29,6 @@ const TERM_HEADINGS: [&str; 10] = [
     "keggpathway",
     "set",
     "module",
-    "source",
 ];
 
 /// The sets of a table, as it spells their genes.
@@ -111,11 +110,10 @@ impl<'t> Rows<'t> {
         let is_text =
             move |&column: &usize| self.column(column).any(|cell| cell.parse::<f64>().is_err());
         let repeating = others.clone().filter(is_text).filter(move |&column| self.repeats(column));
-        (titled.clone().chain(others.clone().filter(speaks_of_terms)))
+        let likely = (others.clone().filter(speaks_of_terms))
             .chain(repeating.clone().filter(move |&column| self.varies_for_a_gene(column, genes)))
-            .chain(repeating.clone())
-            .filter(differs)
-            .chain(titled.chain(repeating).chain(others))
+            .chain(repeating.clone());
+        (titled.chain(likely.filter(differs)).chain(repeating).chain(others))
             .filter(move |&column| self.column(column).next().is_some())
     }
 
@@ -278,6 +276,15 @@ impl<'c> Terms<'c> {
         }
         let is_other = |set: &mut NumberedSet| Ontology::ids_in(&set.name).next().is_none();
         let others = Vec::from_iter(sets.extract_if(.., is_other));
+        let annotated =
+            HashSet::<_, RandomState>::from_iter(sets.iter().flat_map(|set| &set.genes));
+        let (others, blanks): (Vec<_>, Vec<_>) = others
+            .into_iter()
+            .partition(|set| set.genes.iter().any(|gene| annotated.contains(gene)));
+        if !blanks.is_empty() {
+            let blanks = quoted(blanks.iter().map(|set| &set.name));
+            notes.state(format!("These stand in {name} only for genes that have no GO term, and were taken as blanks: {blanks}."));
+        }
         let (ontology, all) = (Ontology::get(), sets.len());
         let id = |set: &NumberedSet| Ontology::ids_in(&set.name).next().unwrap_or_default();
         let current = sets.iter().filter_map(|set| ontology.current(id(set))).count();

@@ -71,6 +71,14 @@ pub fn check(counts: &mut Counts, name: &str, overlap: bool, reader: &mut Reader
     let are_copies = values.width() > 1
         && repeats.iter().all(|&row| values.row(row) == values.row(kept[places[row]]))
         && repeats.iter().any(|&row| reads(row) >= TELLING_READS);
+    if let Some(parents) = counts.parent_genes().filter(|_| reader.options.is_for_usage())
+        && repeats.iter().any(|&row| parents[row] != parents[kept[places[row]]])
+    {
+        refuse!(
+            [GENE_COLUMN],
+            "{name} has {ids} in more than one gene; give each row an id of its own, and name that column with {GENE_COLUMN}"
+        );
+    }
     // Each row has one place on the genome, and many genes have several rows.
     let placed = ["Start", "End"].iter().all(|name| counts.annotation.numbers(name).is_some());
     if placed && !are_copies && 5 * repeated.len() > kept.len() {

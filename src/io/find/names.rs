@@ -3,11 +3,10 @@
 use std::collections::HashSet;
 use std::path::Path;
 
-/// What pipelines append to a sample's name, after a dot, an underscore or a dash.
-const ENDINGS: &str = "gz bgz bam sam cram txt tsv csv tab tabular dat out sf gct xlsx parquet results \
-                       genes isoforms quant abundance counts count htseq featurecounts feature \
-                       gene_reads sorted sort srt markdup dedup sortedbycoord \
-                       rna_seq.augmented_star_gene";
+/// What pipelines append to a sample's name, after a dot, an underscore or a dash: types of file, and words.
+const TYPES: &str = "gz bgz bam sam cram txt tsv csv tab tabular dat out sf gct xlsx parquet";
+const WORDS: &str = "results genes isoforms quant abundance counts count htseq featurecounts feature \
+                     gene_reads sorted sort srt markdup dedup sortedbycoord rna_seq.augmented_star_gene";
 /// STAR appends these with nothing between.
 const STAR_ENDINGS: &[&str] = &["readspergene", "aligned"];
 /// Folders that stand for a step of a pipeline, not for a sample.
@@ -19,7 +18,7 @@ pub fn stem(file: &str) -> &str {
     without_endings(file, &JOINTS)
 }
 
-/// The same for the endings that follow these `joints`.
+/// The same, where only these `joints` come before a type of file.
 fn without_endings<'a>(file: &'a str, joints: &[char]) -> &'a str {
     let mut rest = file;
     loop {
@@ -27,8 +26,11 @@ fn without_endings<'a>(file: &'a str, joints: &[char]) -> &'a str {
             let (start, end) = rest.split_at_checked(rest.len().checked_sub(ending.len())?)?;
             end.eq_ignore_ascii_case(ending).then_some(start)
         };
-        let is_word = |start: &&str| start.is_empty() || start.ends_with(joints);
-        let joined = ENDINGS.split(' ').filter_map(without).find(is_word);
+        let after = |endings: &str, joints: &[char]| {
+            let is_word = |start: &&str| start.is_empty() || start.ends_with(joints);
+            endings.split(' ').filter_map(without).find(is_word)
+        };
+        let joined = after(TYPES, joints).or_else(|| after(WORDS, &JOINTS));
         match joined.or_else(|| STAR_ENDINGS.iter().find_map(|ending| without(ending))) {
             Some(start) => rest = start.strip_suffix(JOINTS).unwrap_or(start),
             None => return rest,
@@ -90,7 +92,7 @@ pub fn sample_names(paths: &[String]) -> Vec<String> {
         let is_telling = !names.contains(&"") && repeated(names).is_none();
         is_telling.then(|| Vec::from_iter(names.iter().map(|&name| name.to_owned())))
     };
-    // A word that only some of the files end in is a part of their samples' names, as in `ctl_out.txt`.
+    // A type that only some of the files have is a part of their samples' names, as in `ctl_out.txt`.
     let last_words = |file| without_endings(file, &['.']).get(stem(file).len()..);
     let words = HashSet::<_>::from_iter(
         parts.iter().flat_map(|parts| parts.first().copied()).map(last_words),
@@ -137,7 +139,8 @@ mod tests {
             (["aReadsPerGene.out.tab", "b_ReadsPerGene.out.tab"], ["a", "b"]),
             (["/home/x/a.txt", "/home/x/a.tsv"], ["a.txt", "a.tsv"]),
             (["ctl_in.txt", "ctl_out.txt"], ["ctl_in", "ctl_out"]),
-            (["a_counts.txt", "b_counts.txt.gz"], ["a", "b"]),
+            (["a_out.txt", "b_out.txt.gz"], ["a", "b"]),
+            (["a_Counts.txt", "b_sorted-counts.txt"], ["a", "b"]),
         ] {
             assert_eq!(super::sample_names(&paths.map(String::from)), names);
         }

@@ -13,19 +13,8 @@ use crate::io::find::folders::{file_name, files_at};
 use crate::io::options::ReadOptions;
 
 /// How the names of files that are no counts start.
-const COMPANIONS: &[&str] = &[
-    "readme",
-    "manifest",
-    "log.out",
-    "log.final",
-    "log.progress",
-    "log.std",
-    "log.txt",
-    "license",
-    "annotations.txt",
-    "bs_abundance_",
-    "~$",
-];
+const COMPANIONS: &[&str] =
+    &["readme", "manifest", "log.", "license", "annotations.txt", "bs_abundance_", "~$"];
 
 /// Tables of counts, or else matrices of single cells.
 #[derive(Default)]
@@ -90,14 +79,15 @@ fn format(file: &Path, options: &ReadOptions) -> Option<usize> {
 
 /// The files of the first format that a folder holds, or else all of them if they end alike.
 fn best_tables(files: &[PathBuf], options: &ReadOptions, notes: &mut Notes) -> Vec<PathBuf> {
-    let mut files = Vec::from_iter(files);
-    files.retain(|file| !COMPANIONS.iter().any(|start| plain_name(file).starts_with(start)));
+    let is_companion =
+        |file: &&PathBuf| COMPANIONS.iter().any(|start| plain_name(file).starts_with(start));
+    let (companions, mut files): (Vec<_>, Vec<_>) = files.iter().partition(is_companion);
     let best = files.iter().filter_map(|file| format(file, options)).min();
     let (kinds, _) = group(
         files.iter().map(|file| Path::new(&plain_name(file)).extension().map(ToOwned::to_owned)),
     );
     files.retain(|_| best.is_some() || kinds.len() == 1);
-    let (chosen, mut others): (Vec<_>, Vec<_>) =
+    let (chosen, mut others): (Vec<&PathBuf>, Vec<_>) =
         files.into_iter().partition(|file| format(file, options) == best);
     let mut held = HashMap::new();
     chosen
@@ -105,6 +95,9 @@ fn best_tables(files: &[PathBuf], options: &ReadOptions, notes: &mut Notes) -> V
         .flat_map(|file| file.parent())
         .for_each(|folder| *held.entry(folder).or_insert(0) += 1);
     // In a sample's own folder, its program keeps records of other kinds, and tables further down.
+    others.extend(
+        companions.into_iter().filter(|file| best.is_some() && format(file, options) == best),
+    );
     others.retain(|file| {
         let depth = file.ancestors().position(|folder| held.get(folder) == Some(&1));
         depth.is_none_or(|depth| depth == 1 && format(file, options).is_some())

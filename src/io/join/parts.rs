@@ -29,7 +29,8 @@ pub fn name_genes(counts: &mut Counts, assignment: Option<Assignment>, notes: &m
         let rows = group(counts.genes.iter()).0;
         notes.state(format!("The rows are {} exons, named by their places.", rows.len()));
         (Table::default().with("gene_id", ids.pick(&rows)), rows)
-    } else if ids.iter().all(is_bin) {
+    } else if ids.iter().all(is_bin) && group(ids.iter().map(|id| id.split(':').next())).0.len() > 1
+    {
         // DEXSeq writes `gene:bin`, and some of its versions quote both parts.
         counts.genes = ids.iter().map(|id| id.replace('"', "")).collect();
         let genes =
@@ -47,10 +48,15 @@ pub fn name_genes(counts: &mut Counts, assignment: Option<Assignment>, notes: &m
     counts.annotation = genes.columns().iter().chain(others).cloned().collect();
 }
 
-/// Does the id end in the number of a bin, as `gene:001` and `gene:E001` do?
+/// Does the id end in the number of a bin, as `gene:001`, `gene:E001` and `gene:J001` do?
 fn is_bin(id: &str) -> bool {
-    let number = |bin: &str| bin.trim_matches('"').trim_start_matches('E').parse::<u16>();
-    id.rsplit_once(':').is_some_and(|(_, bin)| number(bin).is_ok())
+    /// More would be an accession, as in `transcript:ENST00000005`.
+    const MOST_LETTERS: usize = 2;
+    let is_bin = |bin: &str| {
+        let number = bin.trim_start_matches(char::is_alphabetic);
+        bin.len() - number.len() <= MOST_LETTERS && number.parse::<u16>().is_ok()
+    };
+    id.rsplit_once(':').is_some_and(|(_, bin)| is_bin(bin.trim_matches('"')))
 }
 
 /// The column whose heading has this key, as text.

@@ -4,6 +4,7 @@ use std::cmp::Reverse;
 use std::fmt;
 
 use super::layout::{Digest, Listing};
+use crate::Comparison;
 use crate::analysis::batch::Batch;
 use crate::base::error::quoted;
 use crate::base::group;
@@ -154,7 +155,16 @@ impl Batch {
         if self.results.len() > MOST_LISTED && !listing.rows.is_empty() {
             answer += " These call most:";
         }
-        let (warnings, notes) = (self.warnings(), self.remarks(false));
+        let (warnings, mut notes) = (self.warnings(), self.remarks(false));
+        let left_out = quoted(&self.results[0].1.summary.samples.left_out);
+        let is_general =
+            |(_, result): &(_, Comparison)| quoted(&result.summary.samples.left_out) == left_out;
+        if !left_out.is_empty()
+            && self.results.iter().all(is_general)
+            && !notes.iter().chain(&warnings).any(|note| note.contains(&left_out))
+        {
+            notes.insert(0, format!("Samples left out: {left_out}."));
+        }
         Digest { title: self.title(), answer, listing, warnings, notes }
     }
 }

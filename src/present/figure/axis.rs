@@ -126,7 +126,10 @@ impl Axis {
             Ticks::Numbers if span.share(1e5) <= 1.0 => round(compact),
             Ticks::Numbers => round(|value| number(value, 8)),
             Ticks::Percent => round(|value| number(100.0 * value, 8) + "%"),
-            Ticks::Sizes => round(|value| number(value.abs(), 8)),
+            Ticks::Sizes => {
+                let all: Vec<(f64, _)> = round(|value| number(value.abs(), 8));
+                all.into_iter().filter(|(value, _)| value.fract() == 0.0).collect()
+            }
             Ticks::At(ticks) => ticks.clone(),
             Ticks::Names(names, longest) => {
                 (0..).map(f64::from).zip(abridge(names, *longest)).collect()

@@ -59,6 +59,11 @@ impl SamplePlots<'_> {
             }
             None => self.points(group, x, y),
         };
+        // The legend shows the first mark of a name, which must not seem to give a colour a shape.
+        let swatch = |group: &Group| {
+            let entry = Mark::points(vec![f64::NAN], vec![f64::NAN]).color(group.color);
+            entry.name(&group.name).under(&group.heading)
+        };
         let flagged = &flagged[..flagged.len().min(MOST_FLAGS)];
         let names = pick(&abridge(&self.names, LONGEST_NAME), flagged);
         let caption = format!(
@@ -74,6 +79,7 @@ impl SamplePlots<'_> {
         Ok(Figure::new("Principal components", caption)
             .axes(axis(0), axis(1))
             .marks(lines)
+            .marks(groups.iter().filter(|_| shaped.is_some() && !coloured.is_empty()).map(swatch))
             .marks(groups.iter().enumerate().map(points))
             .marks(shaped.iter().filter(|_| !coloured.is_empty()).flat_map(Self::shapes))
             .mark(Mark::callouts(pick(x, flagged), pick(y, flagged), names)))
