@@ -197,12 +197,22 @@ def test_a_joint_test_allows_for_a_small_noisy_group():
     assert max(map(calls, found)) <= 5
 
 
-def test_a_level_that_only_one_donor_has_is_refused():
+@pytest.mark.parametrize("others", ["g0", "both"])
+def test_a_difference_within_one_donor_alone_is_not_judged_by_its_wells(others):
     counts, sheet, _ = simulate("wells", 1)
-    sheet = sheet.filter((pl.col("group") == "g0") | (pl.col("subject") == 0))
-    with pytest.raises(rd.InputError, match="only the subject '0' has 'g1'"):
+    own = "g0" if others == "g0" else pl.format("g{}", pl.col("subject") % 2)
+    sheet = sheet.filter((pl.col("group") == own) | (pl.col("subject") == 0))
+    with pytest.raises(rd.InputError, match=r"more than one subject \('0'\)"):
         rd.compare(counts, sheet, **PAIRED)
-    assert calls(rd.compare(counts, sheet, assume_independent=True, **PAIRED)) > 50
+    assert calls(rd.compare(counts, sheet, assume_independent=True, **PAIRED)) > 20
+    assert calls(rd.compare(counts, sheet, sum_by=["subject", "group"], **PAIRED)) <= 5
+
+
+def test_a_slope_within_one_subject_alone_is_refused():
+    counts, sheet, _ = simulate("slopes", 1)
+    sheet = sheet.filter((pl.col("day") == 0) | (pl.col("subject") == 0))
+    with pytest.raises(rd.InputError, match="more than one subject"):
+        rd.compare(counts, sheet, design="~ number(day)", pair="subject", contrast="day")
 
 
 def test_groups_at_one_visit_are_compared_on_that_visit():
@@ -215,7 +225,9 @@ def test_groups_at_one_visit_are_compared_on_that_visit():
     alone = rd.compare(
         counts, sheet.filter(day=4), condition="group", reference="g0", **sizes
     ).table
-    assert np.allclose(whole["pvalue"], alone["pvalue"], rtol=1e-3)
+    assert np.allclose(whole["pvalueClassical"], alone["pvalueClassical"], rtol=1e-3)
+    # The other visits tell which genes vary much.
+    assert whole["significant"].sum() > alone["significant"].sum()
 
 
 def test_a_joint_test_within_and_between_subjects_counts_wells_once():

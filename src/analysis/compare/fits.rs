@@ -1,5 +1,6 @@
 //! The fits that a study's questions need: of all its samples, or of the few that carry a comparison.
 
+use std::borrow::Cow;
 use std::sync::{Arc, Mutex};
 
 use super::model::Asked;
@@ -139,11 +140,48 @@ impl Fits {
         };
         let mut fit =
             nb::Fit::new(observations, &sizes.base_means(&counts), design, settings, progress)?;
-        fit.go_beyond_classical(self.scores(prepared), settings.hidden_variation, &genes);
+        let mut scores = Cow::from(self.scores(prepared));
+        let visits = (*subjects == Some(SubjectEffect::Unused)
+            && settings.hidden_variation
+            && settings.dispersion.is_none())
+        .then(|| asked.answerable.other_visits(&asked.terms));
+        if let Some((samples, design)) = visits.flatten() {
+            let own = self.variability_in(prepared, &samples, &design, progress)?;
+            scores.to_mut().insert(0, own);
+        }
+        fit.go_beyond_classical(&scores, settings.hidden_variation, &genes);
         Ok(Tested {
             outcome: test(&fit, observations, asked, progress)?,
             rows: pick(&prepared.rows, &genes),
         })
+    }
+
+    /// Each gene's log variance in other samples, as a score like those of earlier studies.
+    fn variability_in(
+        &self,
+        prepared: &Prepared,
+        samples: &[usize],
+        design: &Design,
+        progress: &Progress,
+    ) -> Result<Vec<f64>> {
+        let all = prepared.observations();
+        let (counts, sizes) =
+            (all.matrix.try_select(all.rows, samples)?, all.sizes.select(all.rows, samples)?);
+        let genes = filter::none(&counts);
+        let mut scores = vec![0.0; all.rows.len()];
+        if !genes.is_empty() {
+            let settings = nb::Settings { groups: &vec![0; samples.len()], ..Default::default() };
+            let observations = Observations { matrix: &counts, sizes: &sizes, rows: &genes };
+            let fit =
+                nb::Fit::new(observations, &sizes.base_means(&counts), design, settings, progress)?;
+            genes.iter().zip(fit.log_variances()).for_each(|(&gene, log)| scores[gene] = log);
+        }
+        // A gene has all the scores or none.
+        for (score, known) in scores.iter_mut().zip(self.scores(prepared).iter().take(1).flatten())
+        {
+            *score = if known.is_nan() { f64::NAN } else { *score };
+        }
+        Ok(scores)
     }
 
     /// The fit of a design of all samples.

@@ -62,8 +62,11 @@ impl Carriers {
             let carried = total(|own| own.share, &directions) / share;
             excess(carried, total(|own| own.df, &directions), df)
         };
-        // Between random subjects, hardly any of a contrast may lie within them.
-        directions.retain(|_| weight * share >= LEAST_WEIGHT);
+        // Between random subjects, hardly any of a contrast may lie within them. But a few subjects
+        // that have both sides can outweigh all the others, as their repeats seem so exact.
+        let largest = directions.iter().map(|own| own.share).fold(0.0, f64::max);
+        let outweighing = if has_repeats { largest * test.subjects.len() as f64 } else { 0.0 };
+        directions.retain(|_| weight * share.max(outweighing) >= LEAST_WEIGHT);
 
         let between = fit.subjects.as_ref().and_then(|_| heavy_blocks(fit, &vectors, &is_heavy));
         if directions.is_empty() && between.is_none() {

@@ -249,6 +249,11 @@ impl Fit {
         self.plain = Some(Plain { within, between, spreads, scores: known });
     }
 
+    /// The log of each gene's classical variance within blocks, in the order of the observations.
+    pub fn log_variances(&self) -> Vec<f64> {
+        self.in_input_order(log_variances(&self.classical.variances))
+    }
+
     /// The model in which contrasts are tested.
     pub(super) fn tested(&self) -> &FullModel {
         self.subjects.as_ref().map_or(&self.within, |subjects| &subjects.model)

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::{Contrast, Design, SubjectEffect, Terms, Units};
 use crate::Result;
-use crate::base::error::too_few;
+use crate::base::error::{quoted, too_few};
 use crate::base::{group, pick};
 use crate::math::basis::{add_scaled, dot};
 
@@ -12,6 +12,8 @@ use crate::math::basis::{add_scaled, dot};
 const MOST_LOSS: f64 = 1.1;
 /// No more of them join, so that a comparison's cost does not grow with the study.
 const MOST_JOINING: usize = 32;
+/// A subject has a slope of its own if a number spreads within it by this share of a subject's part in the whole.
+const LEAST_SPREAD: f64 = 0.1;
 
 /// A contrast in a design that can answer it.
 #[derive(Clone, Debug)]
@@ -111,26 +113,35 @@ impl Asking<'_> {
             && factors.any(|factor| !units.varies_within(&factor.codes))
     }
 
-    /// Refuses a difference that one subject of several shows, where only repeats could measure its error.
+    /// Refuses a difference within subjects that no second subject repeats, where only wells or visits
+    /// would then measure its error.
     pub fn check_subjects(self) -> Result<()> {
         let Some(units) = self.terms.subject.map(|_| self.terms.units()) else { return Ok(()) };
-        let visits = self.visits(&units);
-        let spanning =
-            Vec::from_iter((0..visits.len()).filter(|&subject| visits[subject].len() > 1));
-        let [subject] = spanning[..] else { return Ok(()) };
-        let has_repeats = visits.iter().flat_map(BTreeMap::values).any(|&samples| samples > 1);
-        let is_alone = |(_, samples): &&(String, Vec<usize>)| {
-            samples.iter().all(|&sample| units.subjects[sample] == subject)
-        };
-        match self.contrast.groups.iter().find(is_alone).zip(units.name.as_ref()) {
-            Some(((group, _), name)) if has_repeats && visits.len() > 1 => too_few!(
-                [ASSUME_INDEPENDENT],
-                "only the {name} '{}' has '{group}', so a difference cannot be told from its own response, and \
-                 repeats of one {name} are no replicates. To learn about that {name} alone, give {ASSUME_INDEPENDENT}",
-                units.labels[subject]
-            ),
-            _ => Ok(()),
+        let (visits, name) = (self.visits(&units), units.name.as_deref().unwrap_or_default());
+        let mut steps = Vec::from_iter(visits.iter().map(|groups| groups.len().saturating_sub(1)));
+        if self.contrast.groups.len() == 1 {
+            let weights = self.contrast.sample_weights(self.terms);
+            let spread = |samples: &Vec<usize>| {
+                let own = pick(&weights, samples);
+                dot(&own, &own) - own.iter().sum::<f64>().powi(2) / own.len() as f64
+            };
+            let least = LEAST_SPREAD * dot(&weights, &weights) / visits.len() as f64;
+            steps = units.members.iter().map(|own| usize::from(spread(own) > least)).collect();
         }
+        let carriers = Vec::from_iter((0..steps.len()).filter(|&subject| steps[subject] > 0));
+        let is_repeated =
+            carriers.len() > 1 && steps.iter().sum::<usize>() > self.contrast.labels.len();
+        let has_repeats = visits.iter().flat_map(BTreeMap::values).any(|&samples| samples > 1);
+        if !carriers.is_empty() && !is_repeated && has_repeats && visits.len() > 1 {
+            too_few!(
+                [SUM_BY, ASSUME_INDEPENDENT],
+                "no difference that is tested shows within more than one {name} ({}), and the repeats of one \
+                 {name} are no replicates. Sum any wells with {SUM_BY}, once for the {name} and once for the \
+                 condition, or give {ASSUME_INDEPENDENT} to learn about that {name} alone",
+                quoted(pick(&units.labels, &carriers))
+            );
+        }
+        Ok(())
     }
 
     fn on(self, samples: Vec<usize>) -> Result<Answerable> {
@@ -182,6 +193,17 @@ impl Asking<'_> {
 }
 
 impl Answerable {
+    /// Its subjects' other samples in the whole study's `terms`, and their design, if that leaves residuals.
+    pub fn other_visits(&self, terms: &Terms) -> Option<(Vec<usize>, Design)> {
+        let units = terms.units();
+        let visits = self.samples.iter().flat_map(|&sample| &units.members[units.subjects[sample]]);
+        let others = visits.copied().filter(|sample| self.samples.binary_search(sample).is_err());
+        let samples = Vec::from_iter(BTreeSet::from_iter(others));
+        (samples.len() > 1).then_some(())?;
+        let design = Design::fixed(&terms.select(&samples), None, None).ok()?;
+        (design.residual_df() > 0).then_some((samples, design))
+    }
+
     /// Each difference as weights on the samples.
     fn vectors(&self) -> Vec<Vec<f64>> {
         let columns = &self.design.marginal.as_deref().unwrap_or(&self.design).columns;
