@@ -110,17 +110,14 @@ impl Matrix {
 
     /// Every cell, column after column, if there is memory for it.
     pub fn try_columns(&self) -> Result<Vec<f64>> {
-        /// Rows that fill a few cache lines of each column.
-        const ROWS: usize = 32;
+        /// So many rows stay in the cache while each column is taken from them.
+        const ROWS: usize = 256;
         let mut cells = memory::try_zeros(self.values.len())?;
-        let part = (32 * parallel::PART).div_ceil(self.width).max(8 * ROWS);
-        let pieces = parallel::row_parts(cells.chunks_mut(self.height().max(1)), part);
-        parallel::map(self.values.chunks(part * self.width).zip(pieces), |(rows, mut pieces)| {
-            for (rows, first) in rows.chunks(ROWS * self.width).zip((0..).step_by(ROWS)) {
-                for (column, piece) in pieces.iter_mut().enumerate() {
-                    let cells = piece[first..].iter_mut().zip(rows.chunks_exact(self.width));
-                    cells.for_each(|(cell, row)| *cell = row[column]);
-                }
+        let pieces = parallel::row_parts(cells.chunks_mut(self.height().max(1)), ROWS);
+        parallel::map(self.values.chunks(ROWS * self.width).zip(pieces), |(rows, pieces)| {
+            for (column, piece) in pieces.into_iter().enumerate() {
+                let cells = piece.iter_mut().zip(rows.chunks_exact(self.width));
+                cells.for_each(|(cell, row)| *cell = row[column]);
             }
         });
         Ok(cells)
