@@ -341,3 +341,11 @@ def test_control_donors_split_at_random_do_not_differ(real):
         cells.obs["condition"] = np.where(cells.obs["subject"].isin(half), "ctrl", "stim")
         calls.append(compare(cells, sum_by="subject", by="cell_type").table["significant"].mean())
     assert max(calls) < 0.005
+
+
+def test_one_contrast_does_not_make_replicates_for_another(cells):
+    rows = [("condition", "ctrl", "stim"), ("cell_type", "B", "T")]
+    contrasts = pl.DataFrame(rows, ["variable", "reference", "target"], orient="row")
+    with pytest.raises(rd.InputError, match=r"only some .* summed by 'cell_type'"):
+        rd.compare(cells, contrasts=contrasts, sum_by="subject")
+    assert len(rd.compare(cells, contrasts=contrasts, pair="subject")) == 2

@@ -82,7 +82,7 @@ impl Sheet {
         if let Some(&(_, cell)) = empty.peek() {
             let state = if cell.is_empty() { "empty".to_owned() } else { format!("'{cell}'") };
             refuse!(
-                "column '{name}' of the sample sheet is {state} for {}; fill it in or remove those rows",
+                "column '{name}' of the sample sheet is {state} for {}; fill it in, without merged cells, or remove those rows",
                 quoted(empty.map(|(sample, _)| sample))
             );
         }

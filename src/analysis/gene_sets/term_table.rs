@@ -99,7 +99,9 @@ impl<'t> Rows<'t> {
         let differs = move |&column: &usize| {
             self.column(column).zip(self.column(column).skip(1)).any(|(one, next)| one != next)
         };
-        let titled = TERM_HEADINGS.iter().flat_map(move |key| {
+        // A network's sources regulate its targets. Elsewhere a source is a database.
+        let regulators = (headings::key(cell(header, genes)) == "target").then_some(&"source");
+        let titled = TERM_HEADINGS.iter().chain(regulators).flat_map(move |key| {
             (0..self.width)
                 .filter(move |&at| at != genes && headings::key(cell(header, at)) == *key)
         });

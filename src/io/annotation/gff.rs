@@ -82,8 +82,10 @@ fn rows<'a>(features: &[Feature<'a>]) -> Vec<Row<'a>> {
         if row[NAME].is_empty() {
             let keys = ["gene_name", "gene_symbol", "Name", "gene", "locus", "ref_gene_name"];
             let names = keys.into_iter().filter(|&key| is_gene || key != "Name").filter_map(get);
-            // SGD and WormBase repeat the id as the `Name`.
-            let name = names.min_by_key(|name| id.ends_with(&**name));
+            // SGD and WormBase repeat the id as the `Name`, and Bakta the product.
+            let product = get("product");
+            let name =
+                names.min_by_key(|name| id.ends_with(&**name) || product.as_ref() == Some(name));
             row[NAME] = name.unwrap_or_default();
         }
         if row[DESCRIPTION].is_empty() {

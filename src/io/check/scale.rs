@@ -55,6 +55,14 @@ pub fn check(counts: &Counts, name: &str, scaled: bool, notes: &mut Notes) -> Re
     // genes do not reach by chance.
     let poisson = (1.0 - 2.0 / (9.0 * (width - 1) as f64)).powi(3);
     let far_under = if width == 2 { 0.1 } else { 0.25 };
+    if lost_thousands(values) {
+        refuse!(
+            [ASSUME_COUNTS],
+            "{name} seems to hold thousands as fractions, as when 1.300 is saved again as 1.3: no count reaches 1,000, and \
+             genes with hundreds of reads in one sample have about one in another. Export it again with no separator \
+             of thousands, or overrule this with {ASSUME_COUNTS}"
+        );
+    }
     let evidence = if let Some((sample, unit)) = labelled() {
         format!("the column '{sample}' is named for {}", unit.to_uppercase())
     } else if 2 * fractional <= positive {
@@ -128,6 +136,16 @@ pub fn check(counts: &Counts, name: &str, scaled: bool, notes: &mut Notes) -> Re
     )
 }
 
+/// Were counts from 1,000 up divided by a thousand? Genes near that size then show both kinds of value.
+fn lost_thousands(values: &Matrix) -> bool {
+    let straddles = |row: &&[f64]| {
+        row.iter().any(|&value| value >= 500.0 && value.fract() == 0.0)
+            && row.iter().any(|&value| value > 1.0 && value < 2.0)
+    };
+    values.values().iter().all(|&value| value < 1000.0 && !(value > 0.0 && value < 1.0))
+        && values.rows().filter(straddles).count() > 1
+}
+
 /// The read length, if values are bases covered: then one whole read is the commonest small value,
 /// and two are common too, whereas counts grow rarer from 1 on.
 fn read_length(values: &Matrix, width: usize) -> Option<usize> {
@@ -188,6 +206,14 @@ fn too_steady(values: &Matrix, width: usize, means: Range<f64>, limit: f64) -> O
 
 #[cfg(test)]
 mod tests {
+    #[test]
+    fn thousands_that_were_saved_as_fractions_stand_beside_hundreds() {
+        let lost = |last: f64| {
+            super::lost_thousands(&crate::Matrix::new(2, vec![806.0, 1.3, 1.02, 964.0, 7.0, last]))
+        };
+        assert_eq!([12.0, 1200.0, 0.5].map(lost), [true, false, false]);
+    }
+
     #[test]
     fn scaled_counts_are_multiples_of_a_step() {
         let step = |value: fn(f64) -> f64| super::step((1..40).map(|n| value(n.into())).collect());

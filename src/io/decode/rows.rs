@@ -114,7 +114,8 @@ impl<'a> Parser<'a> {
             Err(message!(" ('{id:.40}'): expected {width} cells but found {found}; {remedy}"))
         };
         if let Some(last) = (width..length).rfind(|&column| holds(column)) {
-            let remedy = "quote any cell that holds the separator, and name every column";
+            let remedy =
+                "name every column, or in a text file quote any cell that holds the separator";
             return misshapen(last + 1, remedy);
         } else if length < width && !numbers.is_empty() {
             let remedy = "the file may be truncated; otherwise complete or remove that line";

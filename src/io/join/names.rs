@@ -64,12 +64,13 @@ fn shorten(names: &[String]) -> Vec<String> {
     names.iter().map(shorten).collect()
 }
 
-/// A name without what R and spreadsheets change: signs, case, a leading X and leading zeros.
+/// A name without what R, pandas and spreadsheets change: signs, case, a leading X, leading zeros and `.0`.
 fn loose(name: &str) -> String {
     let lacks_letter = |rest: &&str| rest.starts_with(|first: char| !first.is_alphabetic());
     let name = name.strip_prefix('X').filter(lacks_letter).unwrap_or(name);
-    let is_number = name.bytes().all(|byte| byte.is_ascii_digit());
-    let name = if is_number { name.trim_start_matches('0') } else { name };
+    let whole = name.strip_suffix(".0").unwrap_or(name);
+    let is_number = whole.bytes().all(|byte| byte.is_ascii_digit());
+    let name = if is_number { whole.trim_start_matches('0') } else { name };
     let plain = name.chars().map(|letter| if letter.is_alphanumeric() { letter } else { '.' });
     plain.flat_map(char::to_lowercase).chain(['.']).collect()
 }
@@ -162,6 +163,7 @@ mod tests {
             (["a", "b"], ["x/b.sorted.bam", "x/a.sorted.bam"], [Some(1), Some(0)]),
             (["c1", "c2"], ["c1_Read_Count", "c2_Read_Count"], [Some(0), Some(1)]),
             (["a_SF", "b_SF"], ["x/b_SF.txt", "x/a_SF.txt"], [Some(1), Some(0)]),
+            (["1.0", "2.0"], ["2", "1"], [Some(1), Some(0)]),
             (["CD4+", "x"], ["CD4-", "x"], [None, Some(1)]),
             (["KO-1", "x"], ["KO.1", "KO_1"], [None, None]),
         ] {

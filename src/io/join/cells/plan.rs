@@ -109,6 +109,34 @@ impl Keys {
         Ok(split(&Vec::from_iter(0..cells.listed.len()), &labels, self.leading).firsts.len())
     }
 
+    /// A column that only some of the comparisons know, though it splits the `sums` of all.
+    fn stray(
+        &self,
+        cells: &CellTable,
+        sums: &[usize],
+        labels: &[Labels],
+        designs: &[DesignColumns],
+    ) -> Option<usize> {
+        // A comparison that names its individuals allows for their repeats.
+        designs.iter().filter(|design| individuals(design).next().is_none()).find_map(|design| {
+            let DesignColumns { condition, formula, covariates, contrast, .. } = design;
+            let known =
+                mentioned(cells, condition.iter().chain(formula).chain(covariates).chain(contrast));
+            let (own, others): (Vec<_>, Vec<_>) = (0..labels.len())
+                .partition(|&at| at < self.leading || known.contains(&self.columns[at]));
+            let count =
+                |columns: &[usize]| {
+                    group(sums.iter().map(|&cell| {
+                        Vec::from_iter(columns.iter().map(|&at| labels[at].key(cell)))
+                    }))
+                    .0
+                    .len()
+                };
+            let splits = |&at: &usize| count(&[&own[..], &[at]].concat()) > count(&own);
+            others.into_iter().find(splits).map(|at| self.columns[at])
+        })
+    }
+
     fn load(&self, cells: &CellTable) -> Result<Vec<Labels>> {
         let marks = |column| if self.individuals.contains(column) { NO_ONE } else { &[] };
         parallel::try_map(&self.columns, |column| Ok(cells.load(*column)?.tidy(marks(column))))
@@ -171,8 +199,17 @@ impl Plan {
             );
         }
 
-        // Sorted, so that the order of the cells does not matter.
         let firsts = pick(&members, &firsts);
+        if let Some(column) = keys.stray(cells, &firsts, &labels, &reader.options.designs) {
+            refuse!(
+                [CONTRASTS, PAIR],
+                "only some of the {CONTRASTS} need the cells summed by '{}', and the others would take one \
+                 individual's sums for replicates; put the two kinds in separate files, or name the individual with {PAIR}",
+                cells.heading(column)
+            );
+        }
+
+        // Sorted, so that the order of the cells does not matter.
         let values = |cell| Vec::from_iter(telling.iter().map(|&index| labels[index].text(cell)));
         let mut order: Vec<_> = firsts.iter().map(|&cell| values(cell)).zip(0..).collect();
         order.sort_by_cached_key(|(values, _)| (values.join("_"), values.clone()));
