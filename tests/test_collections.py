@@ -351,7 +351,7 @@ def test_a_table_may_have_a_column_for_each_set(tmp_path, layout, ending):
     table = pl.DataFrame({name: own + [None] * (35 - len(own)) for name, own in sets.items()})
     if layout == "marks":
         marks = {name: [int(gene in own) for gene in IDS] for name, own in sets.items()}
-        table = pl.DataFrame({"gene": IDS, **marks})
+        table = pl.DataFrame({**marks, "gene": IDS, "checked": "yes"})
     path = tmp_path / f"sets.{ending}"
     if ending == "xlsx":
         table.write_excel(path)

@@ -84,7 +84,9 @@ impl<'a> Genes<'a> {
             indexes.iter().flat_map(|index| index.rows(id, true)).find(|&row| is_background[row])
         };
         // A file without headings has a gene in their place, and may have many genes on each line.
-        let (heading, own) = id_columns(list, None)?[0];
+        let found = |(_, ids): &(&str, &Texts)| ids.iter().filter(|id| row(id).is_some()).count();
+        let candidates = id_columns(list, None)?.into_iter().rev();
+        let (heading, own) = candidates.max_by_key(found).expect("a table has a column of ids");
         let mut ids = Vec::from_iter(own.iter());
         if row(heading).is_some() {
             ids.insert(0, heading);

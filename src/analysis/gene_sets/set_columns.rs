@@ -4,6 +4,7 @@ use std::collections::HashSet;
 
 use super::lookup::{IdColumn, Lookup};
 use super::matching::SAMPLE;
+use super::term_table::names_terms;
 use crate::study::genes::{Collection, GeneSet};
 use crate::study::headings::names_genes;
 use crate::study::numbers::is_missing;
@@ -15,49 +16,60 @@ pub(super) fn find<'c>(
 ) -> Option<Vec<GeneSet>> {
     let mut names = rows(collection).next().filter(|names| names.len() > 1)?;
     let first = Vec::from_iter(rows(collection).skip(1).take(SAMPLE));
-    let column = |at: usize| first.iter().filter_map(move |row| cell(row, at)).map(GeneSet::id);
+    let is_table = matches!(collection, Collection::Table { .. });
     // R writes no heading over the names of its rows.
-    let width = first.iter().map(Vec::len).max()?;
-    let marks = || (1..width).flat_map(column).map(mark);
-    let are_marks = matches!(collection, Collection::Table { .. })
-        && width > 2
-        && marks().all(|own| own.is_some())
-        && marks().any(|own| own == Some(true));
-    if are_marks && names.len() + 1 == width {
+    if is_table && first.iter().all(|row| row.len() == names.len() + 1) {
         names.insert(0, "");
     }
-    let are_lists = || {
-        let (lookup, found) = Lookup::best(columns, &Vec::from_iter(column(0)));
-        // Regulators are genes too, but they repeat beside their targets.
-        let holds_genes = |at: usize| {
-            let (distinct, all) = (HashSet::<_>::from_iter(column(at)), column(at).count());
-            let own = distinct.iter().filter(|id| lookup.finds(id)).count();
-            10 * distinct.len() >= 9 * all && 4 * own * column(0).count() >= found * all
-        };
-        let is_set = |name: &&str| !names_genes(name) && !lookup.finds(GeneSet::id(name));
-        found > 0 && names.iter().all(is_set) && (0..names.len()).all(holds_genes)
+    let column = |at: usize| first.iter().filter_map(move |row| cell(row, at)).map(GeneSet::id);
+    let holds_marks = |&at: &usize| {
+        column(at).any(|own| mark(own) == Some(true))
+            && 10 * column(at).filter_map(mark).count() >= 9 * column(at).count()
     };
-    (are_marks || are_lists()).then_some(())?;
-    let mut sets = Vec::from_iter(names.iter().map(|&name| GeneSet::new(name.into(), &[])));
+    let (marked, others): (Vec<_>, Vec<_>) = (0..names.len()).partition(holds_marks);
+    if is_table
+        && marked.len() >= others.len().max(2)
+        && !names.iter().any(|name| names_terms(name))
+    {
+        let found = |&at: &usize| Lookup::best(columns, &Vec::from_iter(column(at))).1;
+        let genes = others.into_iter().rev().max_by_key(found)?;
+        return Some(gather(collection, &names, &marked, |row, own| {
+            cell(row, genes).filter(|_| mark(own) == Some(true))
+        }));
+    }
+    let (lookup, found) = Lookup::best(columns, &Vec::from_iter(column(0)));
+    // Regulators are genes too, but they repeat beside their targets.
+    let holds_genes = |&at: &usize| {
+        let (distinct, all) = (HashSet::<_>::from_iter(column(at)), column(at).count());
+        let own = distinct.iter().filter(|id| lookup.finds(id)).count();
+        10 * distinct.len() >= 9 * all && 4 * own * column(0).count() >= found * all
+    };
+    let is_set = |name: &&str| !names_genes(name) && !lookup.finds(GeneSet::id(name));
+    let all = Vec::from_iter(0..names.len());
+    let are_lists = found > 0 && names.iter().all(is_set) && all.iter().all(holds_genes);
+    are_lists.then(|| gather(collection, &names, &all, |_, own| Some(own)))
+}
+
+/// A set for each of the `chosen` columns, with the `gene` that each of its cells and that cell's row give.
+fn gather<'a>(
+    collection: &'a Collection,
+    names: &[&str],
+    chosen: &[usize],
+    gene: impl Fn(&[&'a str], &'a str) -> Option<&'a str>,
+) -> Vec<GeneSet> {
+    let mut sets = Vec::from_iter(chosen.iter().map(|&at| GeneSet::new(names[at].into(), &[])));
     for row in rows(collection).skip(1) {
-        for (set, own) in sets.iter_mut().zip(&row).filter(|(_, own)| !is_missing(own)) {
-            match are_marks {
-                true if mark(own) == Some(true) => set.push(row[0]),
-                true => {}
-                false => set.push(own),
-            }
+        for (set, &at) in sets.iter_mut().zip(chosen) {
+            cell(&row, at).and_then(|own| gene(&row, own)).inspect(|gene| set.push(gene));
         }
     }
-    Some(sets.split_off(usize::from(are_marks)))
+    sets
 }
 
 /// Whether a cell says that its gene is in the set, if it says either.
 fn mark(cell: &str) -> Option<bool> {
-    match &*cell.to_lowercase() {
-        "1" | "1.0" | "true" => Some(true),
-        "0" | "0.0" | "false" => Some(false),
-        _ => None,
-    }
+    let number = cell.parse::<f64>().ok().filter(|number| [0.0, 1.0].contains(number));
+    number.map(|number| number == 1.0).or_else(|| cell.to_lowercase().parse().ok())
 }
 
 fn cell<'a>(row: &[&'a str], at: usize) -> Option<&'a str> {

@@ -62,6 +62,11 @@ fn items<'t>(cell: &'t str, separators: &[char]) -> impl Iterator<Item = &'t str
     cell.split(separators).map(move |item| item.trim_matches(dress)).filter(|item| !item.is_empty())
 }
 
+/// Is this the heading of a column of terms?
+pub(super) fn names_terms(heading: &str) -> bool {
+    SET_HEADINGS.iter().chain(&TERM_HEADINGS).any(|key| headings::key(heading) == *key)
+}
+
 fn single_spaced(term: &str) -> String {
     Vec::from_iter(term.split_whitespace()).join(" ")
 }
