@@ -354,7 +354,7 @@ def test_a_table_may_have_a_column_for_each_set(tmp_path, layout, ending):
         table = pl.DataFrame({**marks, "gene": IDS, "checked": "yes"})
     path = tmp_path / f"sets.{ending}"
     if ending == "xlsx":
-        table.write_excel(path)
+        table.to_pandas().to_excel(path, index=False, engine="openpyxl")
     else:
         table.write_csv(path, separator="," if ending == "csv" else "\t")
     assert sizes(members(IDS, path)) == {name: len(own) for name, own in sets.items()}
