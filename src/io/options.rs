@@ -71,14 +71,16 @@ impl ReadOptions {
     }
 
     pub(super) fn gene_column_of(&self, input: &Input) -> Result<Option<usize>> {
+        let named = input.named(&self.gene_column, option::GENE_COLUMN)?;
+        if named.is_some() || !self.is_for_usage() {
+            return Ok(named);
+        }
         // For usage, a row is a transcript, and `gene_id` only says whose.
         let is_long = headings::find(&input.header, headings::SAMPLES).is_some();
         let mut ids = input.header.iter().take(if is_long { usize::MAX } else { 1 });
-        let has_genes = self.is_for_usage() && ids.any(|name| name == "gene_id");
-        let transcripts = headings::find(&input.header, &["transcriptid", "featureid", "txid"]);
-        Ok(input
-            .named(&self.gene_column, option::GENE_COLUMN)?
-            .or(transcripts.filter(|_| has_genes)))
+        let has_genes = ids.any(|name| name == "gene_id");
+        Ok(headings::find(&input.header, &["transcriptid", "featureid", "txid"])
+            .filter(|_| has_genes))
     }
 }
 

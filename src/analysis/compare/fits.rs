@@ -5,7 +5,6 @@ use std::sync::{Arc, Mutex};
 
 use super::model::Asked;
 use super::prepared::Prepared;
-use crate::Result;
 use crate::analysis::options::{HiddenVariation, Normalization, Options};
 use crate::base::error::too_few;
 use crate::base::runtime::Progress;
@@ -13,7 +12,9 @@ use crate::base::{group, parallel, pick};
 use crate::methods::{Observations, Status, nb};
 use crate::model::design::{Answerable, Design, SubjectEffect, Terms};
 use crate::model::filter;
+use crate::model::normalize::Sizes;
 use crate::model::variability::{self, KnownVariability};
+use crate::{Matrix, Result};
 
 /// Makes each fit when a question first needs it, and keeps those that questions share.
 pub(super) struct Fits {
@@ -118,10 +119,7 @@ impl Fits {
             let outcome = test(&fit, prepared.observations(), asked, progress)?;
             return Ok(Tested { outcome, rows: prepared.rows.clone() });
         }
-        let all = prepared.observations();
-        let (counts, sizes) =
-            (all.matrix.try_select(all.rows, samples)?, all.sizes.select(all.rows, samples)?);
-        let genes = filter::none(&counts);
+        let (counts, sizes, genes) = select(prepared, samples)?;
         if genes.is_empty() {
             too_few!(
                 "the samples that are compared have no reads in any gene that passed the filter"
@@ -164,11 +162,8 @@ impl Fits {
         design: &Design,
         progress: &Progress,
     ) -> Result<Vec<f64>> {
-        let all = prepared.observations();
-        let (counts, sizes) =
-            (all.matrix.try_select(all.rows, samples)?, all.sizes.select(all.rows, samples)?);
-        let genes = filter::none(&counts);
-        let mut scores = vec![0.0; all.rows.len()];
+        let (counts, sizes, genes) = select(prepared, samples)?;
+        let mut scores = vec![0.0; counts.height()];
         if !genes.is_empty() {
             let settings = nb::Settings { groups: &vec![0; samples.len()], ..Default::default() };
             let observations = Observations { matrix: &counts, sizes: &sizes, rows: &genes };
@@ -243,6 +238,14 @@ impl Fits {
         let of_shares = prepared.stand_in.as_ref().map_or(&[][..], |own| &own.scores);
         self.known.as_ref().map_or(of_shares, |known| &known.scores)
     }
+}
+
+/// The tested genes' counts and sizes in some samples, and the genes that have reads there.
+fn select(prepared: &Prepared, samples: &[usize]) -> Result<(Matrix, Sizes, Vec<usize>)> {
+    let all = prepared.observations();
+    let counts = all.matrix.try_select(all.rows, samples)?;
+    let genes = filter::none(&counts);
+    Ok((counts, all.sizes.select(all.rows, samples)?, genes))
 }
 
 /// Tests the contrast in a fit of the `observations` of its answerable design.

@@ -2,9 +2,9 @@
 
 use std::collections::HashSet;
 
-use super::lookup::{IdColumn, Lookup};
+use super::lookup::{IdColumn, Lookup, Way};
 use super::matching::SAMPLE;
-use super::term_table::names_terms;
+use super::term_table::{cells, names_terms};
 use crate::study::genes::{Collection, GeneSet};
 use crate::study::headings::names_genes;
 use crate::study::numbers::is_missing;
@@ -15,8 +15,14 @@ pub(super) fn find<'c>(
     columns: &'c [IdColumn<'c>],
 ) -> Option<Vec<GeneSet>> {
     let mut names = rows(collection).next().filter(|names| names.len() > 1)?;
-    let first = Vec::from_iter(rows(collection).skip(1).take(SAMPLE));
     let is_table = matches!(collection, Collection::Table { .. });
+    // A GMT file has genes from its first line on. Seeing that spares it the indexes of a failed lookup.
+    let as_spelt = Lookup { column: &columns[0], way: Way::Direct };
+    let has_genes = |row: Vec<&str>| row.iter().any(|own| as_spelt.finds(GeneSet::id(own)));
+    if !is_table && rows(collection).take(2).all(has_genes) {
+        return None;
+    }
+    let first = Vec::from_iter(rows(collection).skip(1).take(SAMPLE));
     // R writes no heading over the names of its rows.
     if is_table && first.iter().all(|row| row.len() == names.len() + 1) {
         names.insert(0, "");
@@ -89,5 +95,5 @@ fn rows(collection: &Collection) -> impl Iterator<Item = Vec<&str>> {
         let fields = set.fields().map(GeneSet::unquoted);
         [&*set.name, &set.description].into_iter().chain(fields).collect()
     });
-    lines.map(|line| line.split('\t').map(GeneSet::unquoted).collect()).chain(of_sets)
+    lines.map(|line| cells(line).collect()).chain(of_sets)
 }

@@ -1,5 +1,6 @@
 //! The sets in any table of genes and terms. The results' own ids tell which column holds the genes.
 
+use std::cell::LazyCell;
 use std::collections::{HashMap, HashSet};
 
 use foldhash::fast::RandomState;
@@ -49,7 +50,7 @@ struct Rows<'t> {
     width: usize,
 }
 
-fn cells(row: &str) -> impl Iterator<Item = &str> + Clone {
+pub(super) fn cells(row: &str) -> impl Iterator<Item = &str> + Clone {
     row.split('\t').map(GeneSet::unquoted)
 }
 
@@ -283,8 +284,9 @@ impl<'c> Terms<'c> {
         }
         let is_other = |set: &mut NumberedSet| Ontology::ids_in(&set.name).next().is_none();
         let others = Vec::from_iter(sets.extract_if(.., is_other));
-        let annotated =
-            HashSet::<_, RandomState>::from_iter(sets.iter().flat_map(|set| &set.genes));
+        let annotated = LazyCell::new(|| {
+            HashSet::<_, RandomState>::from_iter(sets.iter().flat_map(|set| set.genes.clone()))
+        });
         let (others, blanks): (Vec<_>, Vec<_>) = others
             .into_iter()
             .partition(|set| set.genes.iter().any(|gene| annotated.contains(gene)));

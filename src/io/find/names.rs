@@ -122,11 +122,10 @@ pub fn sample_names(paths: &[String]) -> Vec<String> {
             |parts: &Vec<&str>| Vec::from_iter(parts.iter().take(count).rev().copied()).join("_");
         Vec::from_iter(parts.iter().map(tail))
     };
-    let tries =
-        [joined].into_iter().chain((1..=parts.iter().map(Vec::len).max().unwrap_or(0)).map(last));
-    let mut tries =
-        tries.filter(|names| !names.contains(&String::new()) && repeated(names).is_none());
-    tries.next().unwrap_or_else(|| paths.to_vec())
+    let longest = parts.iter().map(Vec::len).max().unwrap_or(0);
+    let mut tries = [joined].into_iter().chain((1..=longest).map(last));
+    let telling = tries.find_map(|names| tell(&Vec::from_iter(names.iter().map(String::as_str))));
+    telling.unwrap_or_else(|| paths.to_vec())
 }
 
 #[cfg(test)]

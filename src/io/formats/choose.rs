@@ -79,30 +79,31 @@ fn format(file: &Path, options: &ReadOptions) -> Option<usize> {
 
 /// The files of the first format that a folder holds, or else all of them if they end alike.
 fn best_tables(files: &[PathBuf], options: &ReadOptions, notes: &mut Notes) -> Vec<PathBuf> {
-    let is_companion =
-        |file: &&PathBuf| COMPANIONS.iter().any(|start| plain_name(file).starts_with(start));
-    let (companions, mut files): (Vec<_>, Vec<_>) = files.iter().partition(is_companion);
-    let best = files.iter().filter_map(|file| format(file, options)).min();
-    let (kinds, _) = group(
-        files.iter().map(|file| Path::new(&plain_name(file)).extension().map(ToOwned::to_owned)),
-    );
-    files.retain(|_| best.is_some() || kinds.len() == 1);
-    let (chosen, mut others): (Vec<&PathBuf>, Vec<_>) =
-        files.into_iter().partition(|file| format(file, options) == best);
+    let is_companion = |file: &&PathBuf| {
+        let name = plain_name(file);
+        COMPANIONS.iter().any(|start| name.starts_with(start))
+    };
+    let files = files.iter().map(|file| (file, format(file, options)));
+    let (companions, mut files): (Vec<_>, Vec<_>) = files.partition(|(file, _)| is_companion(file));
+    let best = files.iter().filter_map(|&(_, format)| format).min();
+    let extension = |file| Path::new(&plain_name(file)).extension().map(ToOwned::to_owned);
+    if best.is_none() && group(files.iter().map(|(file, _)| extension(file))).0.len() != 1 {
+        return Vec::new();
+    }
+    let chosen =
+        Vec::from_iter(files.extract_if(.., |(_, format)| *format == best).map(|(file, _)| file));
+    let mut others = files;
+    others.extend(companions.into_iter().filter(|&(_, format)| best.is_some() && format == best));
     let mut held = HashMap::new();
-    chosen
-        .iter()
-        .flat_map(|file| file.parent())
-        .for_each(|folder| *held.entry(folder).or_insert(0) += 1);
+    for folder in chosen.iter().flat_map(|file| file.parent()) {
+        *held.entry(folder).or_insert(0) += 1;
+    }
     // In a sample's own folder, its program keeps records of other kinds, and tables further down.
-    others.extend(
-        companions.into_iter().filter(|file| best.is_some() && format(file, options) == best),
-    );
-    others.retain(|file| {
+    others.retain(|(file, format)| {
         let depth = file.ancestors().position(|folder| held.get(folder) == Some(&1));
-        depth.is_none_or(|depth| depth == 1 && format(file, options).is_some())
+        depth.is_none_or(|depth| depth == 1 && format.is_some())
     });
-    if let Some(other) = others.iter().min_by_key(|file| format(file, options).is_none()) {
+    if let Some((other, _)) = others.iter().min_by_key(|(_, format)| format.is_none()) {
         let (read, other, count) = (file_name(chosen[0]), file_name(other), others.len());
         notes.state(format!(
             "Files like {read} were read, and not {count} of other kinds, such as {other}."

@@ -37,7 +37,7 @@ pub struct Direction {
 impl Direction {
     /// The parts of the tested `vectors` that lie within each of the `subjects`, or else in each sample.
     pub fn all(layout: &Layout, vectors: &[Vec<f64>], subjects: &[Vec<usize>]) -> Vec<Self> {
-        let place_of = layout.by_sample(&Vec::from_iter(0..layout.places()));
+        let place_of = layout.place_of();
         let block_of = |place: usize| layout.blocks.partition_point(|block| block.end <= place);
         let direction = |places: &[usize], values: Vec<f64>, squares: f64| {
             let mut sums = std::collections::BTreeMap::<usize, f64>::new();

@@ -88,6 +88,11 @@ impl Layout {
         ordered
     }
 
+    /// Each sample's place.
+    pub fn place_of(&self) -> Vec<usize> {
+        self.by_sample(&Vec::from_iter(0..self.places()))
+    }
+
     /// How far each place decides its own fitted value, if all weigh the same.
     pub fn leverages(&self) -> Vec<f64> {
         (0..self.places()).map(|place| self.hat(place, place)).collect()

@@ -150,7 +150,7 @@ impl Others {
 
 /// The part of each of the whole study's axes that lies among the residuals of `samples`.
 fn own_parts(axes: &Axes, whole: &Layout, samples: &[usize], own: &Layout) -> Vec<Vec<f64>> {
-    let place_of = whole.by_sample(&Vec::from_iter(0..whole.places()));
+    let place_of = whole.place_of();
     let places = pick(&pick(&place_of, samples), &own.order);
     axes.leading.iter().map(|axis| own.residuals(pick(axis, &places))).collect()
 }

@@ -34,7 +34,7 @@ pub fn numerators(fit: &Fit, sweep: Sweep, null: &Null, test: Test) -> Result<Ve
     )?;
     let precision = |gene: usize| 1.0 / fit.classical.variances[gene].point();
     let precisions = Vec::from_iter(training.iter().copied().map(precision));
-    let place_of = layout.by_sample(&Vec::from_iter(0..layout.places()));
+    let place_of = layout.place_of();
     let units: Vec<_> = match test.subjects {
         [] => (0..layout.places()).map(|place| vec![place]).collect(),
         subjects => subjects.iter().map(|samples| pick(&place_of, samples)).collect(),

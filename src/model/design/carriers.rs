@@ -68,9 +68,7 @@ impl Asking<'_> {
             }
             if own.subjects == Some(SubjectEffect::Unused) && joined == 0 {
                 // Their other samples tell the variance within subjects from that between them.
-                let units = self.terms.units();
-                samples
-                    .extend(own.samples.iter().flat_map(|&at| &units.members[units.subjects[at]]));
+                samples.extend(self.terms.units().of_same_subjects(&own.samples));
                 joined = 1;
                 continue;
             }
@@ -195,10 +193,8 @@ impl Asking<'_> {
 impl Answerable {
     /// Its subjects' other samples in the whole study's `terms`, and their design, if that leaves residuals.
     pub fn other_visits(&self, terms: &Terms) -> Option<(Vec<usize>, Design)> {
-        let units = terms.units();
-        let visits = self.samples.iter().flat_map(|&sample| &units.members[units.subjects[sample]]);
-        let others = visits.copied().filter(|sample| self.samples.binary_search(sample).is_err());
-        let samples = Vec::from_iter(BTreeSet::from_iter(others));
+        let mut samples = Vec::from_iter(terms.units().of_same_subjects(&self.samples));
+        samples.retain(|sample| self.samples.binary_search(sample).is_err());
         (samples.len() > 1).then_some(())?;
         let design = Design::fixed(&terms.select(&samples), None, None).ok()?;
         (design.residual_df() > 0).then_some((samples, design))

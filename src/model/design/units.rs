@@ -1,5 +1,7 @@
 //! What counts as a replicate: the individuals of a study, and the cells that their samples fall in.
 
+use std::collections::BTreeSet;
+
 use super::Terms;
 use super::variables::Values;
 use crate::base::group;
@@ -20,6 +22,11 @@ pub struct Units {
 }
 
 impl Units {
+    /// All the samples of the subjects that gave these.
+    pub fn of_same_subjects(&self, samples: &[usize]) -> BTreeSet<usize> {
+        samples.iter().flat_map(|&sample| &self.members[self.subjects[sample]]).copied().collect()
+    }
+
     /// Do some subject's samples differ in `codes`, so that its levels can be compared within subjects?
     pub fn varies_within(&self, codes: &[usize]) -> bool {
         self.members.iter().any(|own| own.iter().any(|&sample| codes[sample] != codes[own[0]]))

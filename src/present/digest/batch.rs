@@ -4,7 +4,6 @@ use std::cmp::Reverse;
 use std::fmt;
 
 use super::layout::{Digest, Listing};
-use crate::Comparison;
 use crate::analysis::batch::Batch;
 use crate::base::error::quoted;
 use crate::base::group;
@@ -156,14 +155,15 @@ impl Batch {
             answer += " These call most:";
         }
         let (warnings, mut notes) = (self.warnings(), self.remarks(false));
-        let left_out = quoted(&self.results[0].1.summary.samples.left_out);
-        let is_general =
-            |(_, result): &(_, Comparison)| quoted(&result.summary.samples.left_out) == left_out;
-        if !left_out.is_empty()
-            && self.results.iter().all(is_general)
-            && !notes.iter().chain(&warnings).any(|note| note.contains(&left_out))
+        let first = &self.results[0].1;
+        let is_general = self
+            .results
+            .iter()
+            .all(|(_, own)| own.summary.samples.left_out == first.summary.samples.left_out);
+        if let Some(note) =
+            first.left_out_note(notes.iter().chain(&warnings)).filter(|_| is_general)
         {
-            notes.insert(0, format!("Samples left out: {left_out}."));
+            notes.insert(0, note);
         }
         Digest { title: self.title(), answer, listing, warnings, notes }
     }

@@ -55,6 +55,17 @@ impl Comparison {
         self.summary.notes.iter().filter(is_main).cloned().collect()
     }
 
+    /// A note that names the samples left out, unless there are none or one of these `notes` does.
+    pub(crate) fn left_out_note<'a>(
+        &self,
+        notes: impl IntoIterator<Item = &'a String>,
+    ) -> Option<String> {
+        let left_out = quoted(&self.summary.samples.left_out);
+        let is_news =
+            !left_out.is_empty() && !notes.into_iter().any(|note| note.contains(&left_out));
+        is_news.then(|| format!("Samples left out: {left_out}."))
+    }
+
     /// The samples of the groups compared. Others may inform the fit.
     pub(crate) fn samples_compared(&self) -> usize {
         match self.summary.samples.groups.values().map(Vec::len).sum() {

@@ -61,10 +61,7 @@ pub(super) fn page(
         parallel::join(figures, || genes::section(plots, counts, patterns));
     let mut sections = vec![Section::new("Results", results?), genes];
     let (mut notes, mut warnings) = (result.main_notes(), summary.warnings.clone());
-    let left_out = crate::base::error::quoted(&summary.samples.left_out);
-    if !left_out.is_empty() && !notes.iter().any(|note| note.contains(&left_out)) {
-        notes.push(format!("Samples left out: {left_out}."));
-    }
+    notes.extend(result.left_out_note(&notes));
     let mut paragraphs = vec![result.methods()];
     if let Some(sets) = plots.sets {
         let section = sets.section(draw(&[GeneSets, GeneSet])?);

@@ -124,14 +124,9 @@ impl Keys {
                 mentioned(cells, condition.iter().chain(formula).chain(covariates).chain(contrast));
             let (own, others): (Vec<_>, Vec<_>) = (0..labels.len())
                 .partition(|&at| at < self.leading || known.contains(&self.columns[at]));
-            let count =
-                |columns: &[usize]| {
-                    group(sums.iter().map(|&cell| {
-                        Vec::from_iter(columns.iter().map(|&at| labels[at].key(cell)))
-                    }))
-                    .0
-                    .len()
-                };
+            let count = |columns: &[usize]| {
+                split(sums, columns.iter().map(|&at| &labels[at]), 0).firsts.len()
+            };
             let splits = |&at: &usize| count(&[&own[..], &[at]].concat()) > count(&own);
             others.into_iter().find(splits).map(|at| self.columns[at])
         })
@@ -153,9 +148,13 @@ struct Split {
     telling: Vec<usize>,
 }
 
-fn split(members: &[usize], labels: &[Labels], leading: usize) -> Split {
+fn split<'a>(
+    members: &[usize],
+    labels: impl IntoIterator<Item = &'a Labels>,
+    leading: usize,
+) -> Split {
     let (mut firsts, mut places, mut telling) = (Vec::new(), vec![0; members.len()], Vec::new());
-    for (index, labels) in labels.iter().enumerate() {
+    for (index, labels) in labels.into_iter().enumerate() {
         let before = firsts.len();
         // A filter hides the number of keys, for which `group` would reserve room.
         let keys = members.iter().zip(&places).filter(|_| true);
